@@ -16,8 +16,15 @@ struct Delivery {
 
 using Receiver = std::function<void(Delivery)>;
 
-// Files, folders, or "-". Throws an InputError for a path that does not exist; any other fault is a delivery.
-void gather_saved(const Strings& paths, std::size_t largest_report, const Receiver& receive);
+struct SavedFile {
+  std::string path;
+  std::string failure = {};  // why it cannot be read
+};
+
+// Takes files, folders, or "-". Throws an InputError for a path that does not exist.
+std::vector<SavedFile> list_saved(const Strings& paths);
+// A file that cannot be read is a delivery too.
+void gather_saved(const std::vector<SavedFile>& files, std::size_t largest_report, const Receiver& receive);
 
 struct SlurmRun {
   Strings srun_options;

@@ -14,11 +14,6 @@ namespace {
 // A stream is given up after this many lines in a row that belong to no report, as a compression bomb is.
 constexpr std::size_t most_idle_lines = 10'000'000;
 
-struct SavedFile {
-  std::string path;
-  std::string failure = {};
-};
-
 std::string stem_of(const std::string& path) {
   std::string name = base_name(path);
   if (name.ends_with(".gz")) name.resize(name.size() - 3);
@@ -27,8 +22,8 @@ std::string stem_of(const std::string& path) {
 }
 
 // `seen` keeps a link from leading in circles, or to the same report twice.
-void list_saved(const Host& host, const std::string& path, bool named, std::set<std::string>& seen,
-                std::vector<SavedFile>& files) {
+void add_saved(const Host& host, const std::string& path, bool named, std::set<std::string>& seen,
+               std::vector<SavedFile>& files) {
   const auto info = host.info(path);
   if (!info && named)
     throw InputError(cat("cannot read ", path, ": ", info.is_absent() ? "no such file or folder" : info.detail));
@@ -41,7 +36,7 @@ void list_saved(const Host& host, const std::string& path, bool named, std::set<
   const auto names = host.list(path);
   if (!names) return files.push_back({path, names.detail});
   for (const std::string& name : *names) {
-    if (!name.starts_with('.')) list_saved(host, cat(path, path.ends_with('/') ? "" : "/", name), false, seen, files);
+    if (!name.starts_with('.')) add_saved(host, cat(path, path.ends_with('/') ? "" : "/", name), false, seen, files);
   }
 }
 
@@ -89,7 +84,7 @@ void read_saved(const std::string& path, const std::string& name, std::size_t la
 
 }  // namespace
 
-void gather_saved(const Strings& paths, std::size_t largest_report, const Receiver& receive) {
+std::vector<SavedFile> list_saved(const Strings& paths) {
   const Host host = Host::live();
   std::set<std::string> seen;
   std::vector<SavedFile> files;
@@ -97,9 +92,13 @@ void gather_saved(const Strings& paths, std::size_t largest_report, const Receiv
     if (path == "-") {
       files.push_back({path});
     } else {
-      list_saved(host, portable_path(path), true, seen, files);
+      add_saved(host, portable_path(path), true, seen, files);
     }
   }
+  return files;
+}
+
+void gather_saved(const std::vector<SavedFile>& files, std::size_t largest_report, const Receiver& receive) {
   std::map<std::string, int> bearers;
   for (const SavedFile& file : files) ++bearers[stem_of(file.path)];
   for (const SavedFile& file : files) {

@@ -23,7 +23,8 @@ std::optional<int> terminal_width(Stream stream);
 // A reader that has gone is no error; any other failure throws an InputError.
 void print(Stream stream, std::string_view text);
 
-// Replaces the file whole or not at all. Throws an InputError that names the cause.
+// Writes through links and devices. A file is replaced whole or not at all, and keeps its owner and permissions.
+// Throws an InputError that names the cause.
 void write_file(const std::string& path, std::string_view content);
 
 // In a worker: keeps the real stdout for send_to_parent(), and turns what vendor code prints there to stderr.

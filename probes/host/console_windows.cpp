@@ -130,6 +130,8 @@ void write_file(const std::string& path, std::string_view content) {
   if (!file) cannot_write(path);
   if (write_all(file.get(), content) && ::FlushFileBuffers(file.get())) {
     file.reset();
+    // ReplaceFile keeps the old file's permissions, and fails where there is none.
+    if (::ReplaceFileW(wide_path(target).c_str(), temporary.c_str(), nullptr, 0, nullptr, nullptr)) return;
     if (::MoveFileExW(temporary.c_str(), wide_path(target).c_str(), MOVEFILE_REPLACE_EXISTING)) return;
   }
   const DWORD error = ::GetLastError();

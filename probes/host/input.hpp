@@ -13,4 +13,7 @@ using ByteReader = std::function<std::size_t(char* buffer, std::size_t size)>;
 // "-" is standard input. This and the reader throw an InputError that names the cause.
 ByteReader open_input(const std::string& path);
 
+// Whether both lead to one regular file, under whatever names. "-" is standard input.
+bool is_same_file(const std::string& input, const std::string& other);
+
 }  // namespace gpudoctor

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <memory>
@@ -28,6 +29,14 @@ ByteReader open_input(const std::string& path) {
       if (errno != EINTR) cannot_read_input(path, errno);
     }
   };
+}
+
+bool is_same_file(const std::string& input, const std::string& other) {
+  struct stat first {};
+  struct stat second {};
+  if ((input == "-" ? ::fstat(STDIN_FILENO, &first) : ::stat(input.c_str(), &first)) != 0) return false;
+  return S_ISREG(first.st_mode) && ::stat(other.c_str(), &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
 }
 
 }  // namespace gpudoctor

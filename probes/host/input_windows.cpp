@@ -1,3 +1,5 @@
+#include <array>
+
 #include "base/error.hpp"
 #include "probes/host/api_windows.hpp"
 #include "probes/host/input.hpp"
@@ -26,6 +28,20 @@ ByteReader open_input(const std::string& path) {
     if (::GetLastError() == ERROR_BROKEN_PIPE) return 0;
     throw InputError(cat("cannot read ", name, ": ", windows::error_text()));
   };
+}
+
+bool is_same_file(const std::string& input, const std::string& other) {
+  const auto identity = [](const std::string& path) -> std::optional<std::array<DWORD, 3>> {
+    const auto file = windows::own(::CreateFileW(windows::wide_path(portable_path(path)).c_str(), 0,
+                                                 FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
+                                                 OPEN_EXISTING, 0, nullptr));
+    const HANDLE handle = path == "-" ? ::GetStdHandle(STD_INPUT_HANDLE) : file.get();
+    BY_HANDLE_FILE_INFORMATION about{};
+    if (::GetFileType(handle) != FILE_TYPE_DISK || !::GetFileInformationByHandle(handle, &about)) return std::nullopt;
+    return {{about.dwVolumeSerialNumber, about.nFileIndexHigh, about.nFileIndexLow}};
+  };
+  const auto first = identity(input);
+  return first && first == identity(other);
 }
 
 }  // namespace gpudoctor

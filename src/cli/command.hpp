@@ -10,7 +10,7 @@ namespace gpudoctor {
 
 // The options that every command takes, resolved.
 struct Output {
-  std::optional<std::string> format;  // as the user gave it
+  std::optional<std::string> format;  // from --format, or from the ending of -o
   std::optional<std::string> file;
   std::string color = "auto";
   Style style;

@@ -33,6 +33,7 @@ class DiffCommand : public Command {
 
   int run(const Output& output) override {
     if (paths_.size() != 2) throw InputError("diff needs two reports, as in 'gpudoctor diff before.json after.json'");
+    refuse_to_overwrite(paths_, output);
     const Report before = comparable_report(paths_[0], output.style.language);
     const Report after = comparable_report(paths_[1], output.style.language);
     Report report{.gpudoctor_version = GPUDOCTOR_VERSION,

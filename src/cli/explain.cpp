@@ -43,6 +43,7 @@ class Explain : public Command {
 
   int run(const Output& output) override {
     if (files_.empty()) throw InputError("explain needs a file, or - to read standard input");
+    refuse_to_overwrite(files_, output);
     std::vector<Excerpt> inputs;
     const auto is_report = [](const Excerpt& input) {
       return input.passages.size() == 1 && holds_report(input.passages.front().text);

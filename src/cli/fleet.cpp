@@ -66,7 +66,9 @@ class FleetCommand : public Command {
       if (arguments_.empty())
         throw InputError("fleet needs files or folders of reports, - for standard input, or --slurm");
       if (no_kernels_ || survey_.interpreter) throw InputError("--python and --no-kernels go with --slurm");
-      gather_saved(arguments_, max_report_bytes, receive);
+      const std::vector<SavedFile> files = list_saved(arguments_);
+      for (const SavedFile& file : files) refuse_to_overwrite({file.path}, output);
+      gather_saved(files, max_report_bytes, receive);
     }
     intake.flush();
     Report report = census.conclude();

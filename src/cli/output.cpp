@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "model/json.hpp"
 #include "probes/host/host.hpp"
+#include "probes/host/input.hpp"
 #include "render/document.hpp"
 #include "render/prometheus.hpp"
 #include "report/embed.hpp"
@@ -25,17 +27,6 @@ std::string render(const Report& report, const std::string& format, const Style&
   return render_text(arrange(report, style), style);
 }
 
-// The format never depends on the file's name, but whoever wrote -o page.html hardly wanted text.
-void remark_on_ending(const Output& output, const std::string& written) {
-  static const std::map<std::string, std::string> formats = {
-      {"json", "json"}, {"md", "markdown"}, {"markdown", "markdown"}, {"html", "html"}, {"htm", "html"}};
-  if (!output.file || output.format || !contains(*output.file, ".")) return;
-  const auto meant = formats.find(lower(split(*output.file, '.').back()));
-  if (meant == formats.end() || meant->second == written) return;
-  const Message remark = say("render.other-ending").with("written", written).with("meant", meant->second);
-  print(Stream::err, cat("gpudoctor: ", word(remark, output.style.language), '\n'));
-}
-
 }  // namespace
 
 Style style_for(const Output& output, Stream stream) {
@@ -50,10 +41,25 @@ Style style_for(const Output& output, Stream stream) {
 
 Strings format_names() { return {"text", "json", "markdown", "html", "jsonl", "prometheus"}; }
 
+std::optional<std::string> format_for_file(const std::string& path) {
+  static const std::map<std::string, std::string> formats = {{"json", "json"},   {"jsonl", "jsonl"},
+                                                             {"md", "markdown"}, {"markdown", "markdown"},
+                                                             {"html", "html"},   {"htm", "html"}};
+  const auto found = contains(path, ".") ? formats.find(lower(split(path, '.').back())) : formats.end();
+  return found == formats.end() ? std::nullopt : std::optional(found->second);
+}
+
+void refuse_to_overwrite(const Strings& inputs, const Output& output) {
+  for (const std::string& input : inputs) {
+    if (!output.file || !is_same_file(input, *output.file)) continue;
+    throw InputError(cat("-o ", *output.file, " would overwrite ", input == "-" ? "the file on standard input" : input,
+                         ", which is an input; choose another name"));
+  }
+}
+
 void emit(const Report& report, const Output& output, Stream stream) {
   const std::string format = output.format.value_or(report.command == "report" ? "json" : "text");
   write_result(render(report, format, style_for(output, stream)), output, stream);
-  remark_on_ending(output, format);
 }
 
 void write_result(std::string_view text, const Output& output, Stream stream) {

@@ -6,6 +6,10 @@
 namespace gpudoctor {
 
 Strings format_names();
+// The format that the file's ending names, if it names one.
+std::optional<std::string> format_for_file(const std::string& path);
+// Throws an InputError if -o leads to one of these files.
+void refuse_to_overwrite(const Strings& inputs, const Output& output);
 // The colour and the width that suit where the result goes.
 Style style_for(const Output& output, Stream stream);
 

@@ -26,7 +26,7 @@ int run_command(const Strings& arguments) {
                        "Finds out why GPU computing fails or is slow, and how to fix it.",
                        {{"--format", "FORMAT", "The output's format", &output.format, format_names()},
                         {"--json", "", "Short for --format json", &json},
-                        {"-o,--output", "FILE", "Write the result to a file, whole or not at all", &output.file},
+                        {"-o,--output", "FILE", "Write to a file; .md, .html or .json sets the format", &output.file},
                         {"--lang", "LANG", "The language; by default the locale's", &language, {"en", "zh"}},
                         {"--color", "WHEN", "When to use colour", &output.color, {"auto", "always", "never"}},
                         {"-v,--verbose", "", "Show every check, and log to stderr", &output.style.verbose},
@@ -52,6 +52,7 @@ int run_command(const Strings& arguments) {
     throw InputError("--format prometheus goes with check");
   }
   if (output.file == "-") output.file.reset();
+  if (output.file && !output.format) output.format = format_for_file(*output.file);
   output.style.language = !language           ? language_of_locale(Host::live())
                           : *language == "zh" ? Language::zh
                                               : Language::en;

@@ -51,6 +51,7 @@ class ReportCommand : public Command {
   }
 
   int run(const Output& output) override {
+    refuse_to_overwrite(logs_, output);
     if (schema_) {
       write_result(report_schema(), output);
       return exit_status::healthy;

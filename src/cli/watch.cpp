@@ -84,6 +84,7 @@ class Watch : public Command {
   int run(const Output& output) override {
     if (pid_ && !command_.empty()) throw InputError("give either --pid or a command, not both");
     // Better now than after a week's run.
+    refuse_to_overwrite(command_, output);
     const std::string file = portable_path(output.file.value_or(""));
     if (host_.is_directory(file)) throw InputError(cat("cannot write ", file, ": it is a folder"));
     if (contains(file, "/") && !host_.is_directory(dir_name(file) + "/"))

@@ -199,19 +199,3 @@ def test_diff_counts_throughput_past_the_noise(machine, gpudoctor, tmp_path, sha
             figure.update(spread=0.01, value=figure["value"] * share)
         (tmp_path / name).write_text(json.dumps(report))
     assert gpudoctor("diff", "before", "after").code == code
-
-
-@pytest.mark.parametrize(
-    ("arguments", "is_json", "remark"),
-    [
-        (["report", "-o", "x.md"], True, "--format markdown"),
-        (["report", "-o", "x.HTML"], True, "--format html"),
-        (["report", "-o", "x.json"], True, ""),
-        (["report", "-o", "x.md", "--json"], True, ""),
-        (["causes", "driver.stub", "-o", "x.json"], False, "--format json"),
-    ],
-)
-def test_a_files_ending_chooses_no_format_and_gets_a_remark(gpudoctor, tmp_path, arguments, is_json, remark):
-    result = gpudoctor(*arguments, *["--no-kernels"] * (arguments[0] == "report"), cwd=tmp_path)
-    assert (tmp_path / arguments[arguments.index("-o") + 1]).read_text().startswith("{") == is_json
-    assert result.code == 0 and remark in result.stderr and bool(result.stderr) == bool(remark)
