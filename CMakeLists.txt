@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(gpudoctor VERSION 0.1.0 LANGUAGES CXX)
+project(gpudoctor VERSION 0.2.0 LANGUAGES CXX)
 
 option(GPUDOCTOR_TESTS "Build the unit tests and the simulated drivers" OFF)
 option(GPUDOCTOR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

@@ -9,6 +9,7 @@
 #include "probes/platform.hpp"
 #include "probes/python/python.hpp"
 #include "probes/python/trial.hpp"
+#include "probes/system/programs.hpp"
 #include "probes/system/variables.hpp"
 #include "probes/toolkit/toolkit.hpp"
 
@@ -36,7 +37,9 @@ Facts collect(const Host& host, const Survey& survey) {
         if (survey.toolkits) facts.toolkits = probe_toolkits(host, deadline);
       },
       [&] {
-        if (survey.python) probe_python(host, survey, facts);
+        if (!survey.python) return;
+        probe_python(host, survey, facts);
+        facts.programs = probe_programs(host);
       },
   });
   facts.stuck_calls = std::move(stuck_in_nvidia);
@@ -44,7 +47,7 @@ Facts collect(const Host& host, const Survey& survey) {
   correlate_devices(facts);
   // After NVML was asked, so that the trial does not count as another user of the card.
   if (survey.deep && host.is_live() && facts.python.executable) {
-    try_frameworks(host, *facts.python.executable, deadline, facts.frameworks);
+    try_frameworks(host, facts.python, deadline, facts.frameworks);
   }
   if (survey.kernels && host.is_live()) probe_kernels(host, facts, deadline);
   facts.system.untrusted_places = untrusted_places_met();

@@ -13,20 +13,26 @@
 #include "rules/rocm/rules.hpp"
 #include "rules/symptoms/symptoms.hpp"
 #include "rules/toolkit/rules.hpp"
+#include "rules/verdict/verdict.hpp"
 #include "rules/workload/rules.hpp"
 
 namespace gpudoctor {
 
-std::span<const Rule> all_rules() {
-  static const std::vector<Rule> rules = [] {
+const Rulebook& all_rules() {
+  static const Rulebook book = [] {
     std::vector<Rule> all;
     for (const auto& area : {hardware_rules(), driver_rules(), rocm_rules(), container_rules(), access_rules(),
                              toolkit_rules(), opencl_rules(), memory_rules(), places_rules(), package_rules(),
                              library_rules(), performance_rules(), symptoms_rules(), workload_rules()})
       all.insert(all.end(), area.begin(), area.end());
-    return all;
+    return Rulebook{all, verdict_on};
   }();
-  return rules;
+  return book;
+}
+
+const Rulebook& job_rules() {
+  static const Rulebook book{workload_rules(), verdict_on};
+  return book;
 }
 
 }  // namespace gpudoctor

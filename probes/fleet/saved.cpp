@@ -3,7 +3,9 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/pattern.hpp"
 #include "model/report.hpp"
+#include "probes/fleet/array.hpp"
 #include "probes/fleet/splitter.hpp"
 #include "probes/host/host.hpp"
 #include "probes/logs/scan/text_stream.hpp"
@@ -40,23 +42,36 @@ void add_saved(const Host& host, const std::string& path, bool named, std::set<s
   }
 }
 
-bool is_one_report(const std::string& path, std::string_view text) {
+// Whether the text can be judged as it is, because no tool has named machines in it.
+bool is_read_whole(const std::string& path, std::string_view text) {
+  static const Pattern complaint("(?m)^(?:ssh: |pdsh@|clush: |srun: error: )");
   if (contains(path, ".jsonl") || contains(path, ".ndjson")) return false;
-  if (contains(text, page_mark)) return true;
   constexpr std::string_view key = "\"schema_version\"";
   const std::size_t first = text.find(key);
-  if (first != text.npos && text.find(key, first + 1) != text.npos) return false;
+  const bool is_page = contains(text, page_mark);
+  if (!is_page && first != text.npos && text.find(key, first + 1) != text.npos) return false;
+  if (!is_page && !(text.starts_with('{') && trim(text).ends_with('}')) && complaint.found_in(text)) return false;
   // Up to the report's start, a tool may have named the machine.
-  const Strings start = lines(text.substr(0, std::min<std::size_t>(first, 4096)));
+  Strings start = lines(text.substr(0, std::min<std::size_t>(is_page ? text.find(page_mark) : first, 4096)));
+  if (is_page && first != text.npos) start.emplace_back(text.substr(text.rfind('\n', first) + 1, 300));
   return std::none_of(start.begin(), start.end(), Splitter::names_a_host);
+}
+
+void read_array(TextStream& stream, std::string text, ArraySplitter splitter) {
+  do {
+    splitter.take(text);
+    text.clear();
+  } while (stream.read(text));
+  splitter.finish();
 }
 
 void read_saved(const std::string& path, const std::string& name, std::size_t largest_report, const Receiver& receive) {
   TextStream stream(open_input(path), path);
   std::string text;
-  bool more = true;
+  bool more = stream.read(text);
+  if (ArraySplitter::starts_array(text)) return read_array(stream, std::move(text), {name, largest_report, receive});
   while (more && text.size() <= largest_report) more = stream.read(text);
-  if (!more && (trim(text).empty() || is_one_report(path, text))) return receive({name, std::move(text)});
+  if (!more && (trim(text).empty() || is_read_whole(path, text))) return receive({name, std::move(text)});
 
   std::size_t idle_lines = 0;
   bool delivered = false;

@@ -42,6 +42,10 @@ HostLine split_host(std::string_view line) {
     const std::string_view remark = rest.substr(2);
     return remark.starts_with("pdsh@") || remark.starts_with("clush") ? HostLine{{}, line} : split_host(remark);
   }
+  // ssh's own, in a loop over machines.
+  static const Pattern unreachable(R"(^: (?:connect to host|Could not resolve hostname) ([\w.-]+))");
+  const auto named = host == "ssh" ? unreachable.capture_all(rest) : std::vector<std::string_view>{};
+  if (!named.empty()) return {named.front(), line};
   if (rest.starts_with(": ")) return {host, rest.substr(2)};
   if (!rest.starts_with(" | ")) return {{}, line};
   constexpr std::string_view one_line_output = "| (stdout) ";

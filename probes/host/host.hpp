@@ -21,6 +21,12 @@ struct FileInfo {
   unsigned group = 0;
 };
 
+// A user other than root, whom root's children can run as.
+struct Account {
+  unsigned user = 0;
+  unsigned group = 0;
+};
+
 // A regular file, open for reading parts of it.
 class File {
  public:

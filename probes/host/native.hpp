@@ -22,8 +22,15 @@ Fact<std::string> read_link(const std::string& path);
 Fact<std::string> real_path(const std::string& path);
 
 bool is_privileged();
-// Whether another user could change this one entry, or with `is_goal` also add to it. Does not follow a link.
-bool is_open_to_others(const std::string& path, bool is_goal);
+// Who, besides root, could change one entry of a folder.
+struct Writers {
+  std::optional<unsigned> owner;
+  bool others = false;
+  bool is_private = false;  // only its owner can read it or pass through it
+};
+// With `is_goal`, adding to a folder counts too. Does not follow a link.
+Writers writers_of(const std::string& path, bool is_goal);
+Account account_of(unsigned user);
 
 bool has_remote_mounts();
 // Whether a network file system is mounted exactly here and does not answer. Each is asked once, for a second.

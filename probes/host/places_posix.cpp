@@ -1,9 +1,11 @@
 // Which places of the file system are dangerous to touch: those that others can write, and mounts that do not answer.
+#include <pwd.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <mutex>
 
@@ -74,14 +76,29 @@ RemoteMounts& remote_mounts() {
 
 bool is_privileged() { return ::geteuid() == 0; }
 
-bool is_open_to_others(const std::string& path, bool is_goal) {
+Writers writers_of(const std::string& path, bool is_goal) {
   struct stat status {};
-  if (::lstat(path.c_str(), &status) != 0) return false;
-  if (!may_be_root(status.st_uid)) return true;
+  if (::lstat(path.c_str(), &status) != 0) return {};
+  Writers writers;
+  if (!may_be_root(status.st_uid)) writers.owner = status.st_uid;
+  if (S_ISLNK(status.st_mode)) return writers;
+  const bool folder = S_ISDIR(status.st_mode);
+  writers.is_private = (status.st_mode & (folder ? S_IXOTH : S_IROTH)) == 0;
   // In a sticky folder such as /tmp, others can add entries but not replace root's.
-  const bool shields_entries = S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX) != 0 && !is_goal;
-  if (S_ISLNK(status.st_mode) || shields_entries) return false;
-  return (status.st_mode & S_IWOTH) != 0 || ((status.st_mode & S_IWGRP) != 0 && !may_be_root(status.st_gid));
+  if (folder && (status.st_mode & S_ISVTX) != 0 && !is_goal) return writers;
+  // An owner who lets a group write has chosen to run what that group writes.
+  const bool by_group = (status.st_mode & S_IWGRP) != 0 && !may_be_root(status.st_gid) && !writers.owner;
+  writers.others = (status.st_mode & S_IWOTH) != 0 || by_group;
+  return writers;
+}
+
+Account account_of(unsigned user) {
+  constexpr unsigned no_group = 65534;
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16384> buffer;
+  ::getpwuid_r(user, &entry, buffer.data(), buffer.size(), &found);
+  return {user, found != nullptr && found->pw_gid != 0 ? found->pw_gid : no_group};
 }
 
 bool has_remote_mounts() { return !remote_mounts().answers.empty(); }

@@ -5,7 +5,9 @@ namespace gpudoctor::native {
 
 bool is_privileged() { return false; }
 
-bool is_open_to_others(const std::string& /*path*/, bool /*is_goal*/) { return false; }
+Writers writers_of(const std::string& /*path*/, bool /*is_goal*/) { return {}; }
+
+Account account_of(unsigned user) { return {user}; }
 
 bool has_remote_mounts() { return false; }
 

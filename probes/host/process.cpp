@@ -31,12 +31,14 @@ void sleep_for(double seconds) { std::this_thread::sleep_for(std::chrono::durati
 Exit run_process(const Launch& launch) {
   Exit exit;
   const std::string& program = launch.arguments.front();
-  if (const auto refusal = program == own_executable() ? std::nullopt : refusal_of(program)) {
-    exit.detail = cat("not run as root, since another user could change ", refusal->detail);
+  const Clearance clearance = program == own_executable() ? Clearance{} : clearance_for({program});
+  if (clearance.refusal) {
+    exit.detail = cat("not run as root, since another user could change ", clearance.refusal->detail);
     return exit;
   }
   Launch safe = launch;
-  safe.environment = safe_environment(launch.environment);
+  if (!safe.owner) safe.owner = clearance.owner;
+  safe.environment = safe_environment(launch.environment, safe.owner);
   const auto started = native::start_child(safe);
   if (!started) {
     exit.detail = started.detail;

@@ -21,6 +21,7 @@ struct Launch {
   std::function<void(std::string_view line, double& deadline)> on_line = {};
   const std::atomic<bool>* stop = nullptr;  // once another thread sets it, the child ends as `interrupted`
   bool outlasts_interrupt = false;          // for the cleaning up after one
+  std::optional<Account> owner = {};        // of what it will load, from clearance_for(); by default, of the program
 };
 
 struct Exit {

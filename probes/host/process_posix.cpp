@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <grp.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/auxv.h>
@@ -43,6 +44,38 @@ std::vector<char*> null_terminated(Strings& strings) {
   return pointers;
 }
 
+// Between fork and exec, so it allocates nothing. A session of its own keeps the child away from root's terminal.
+[[noreturn]] void become(const Account& owner, const std::array<Channel, 3>& channels, const char* program,
+                         char* const* argv, char* const* envp, int report) {
+  ::setsid();
+  for (int i = 0; i < 3; ++i) ::dup2(channels[i].theirs.get(), i);
+  for (int descriptor = 3; descriptor < 4096; ++descriptor) ::fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  sigset_t none;
+  sigemptyset(&none);
+  if (::chdir("/") == 0 && ::setgroups(0, nullptr) == 0 && ::setgid(owner.group) == 0 && ::setuid(owner.user) == 0 &&
+      ::sigprocmask(SIG_SETMASK, &none, nullptr) == 0) {
+    ::execve(program, argv, envp);
+  }
+  const int error = errno;
+  ::_exit(::write(report, &error, sizeof error) > 0 ? 127 : 126);
+}
+
+// posix_spawn() cannot change the user. Returns an errno, as it does.
+int spawn_as(const Account& owner, const std::array<Channel, 3>& channels, char* const* argv, char* const* envp,
+             pid_t& pid) {
+  // The owner may have no way into the folder that this program lies in.
+  const char* program = argv[0] == own_executable() ? "/proc/self/exe" : argv[0];
+  std::array<int, 2> ends{-1, -1};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return errno;
+  const Descriptor outcome(ends[0]);
+  pid = ::fork();
+  if (pid == 0) become(owner, channels, program, argv, envp, ends[1]);
+  int error = pid < 0 ? errno : 0;
+  ::close(ends[1]);
+  if (pid > 0 && ::read(outcome.get(), &error, sizeof error) > 0) ::waitpid(pid, nullptr, 0);
+  return error;
+}
+
 // Returns an errno.
 int spawn_in_own_group(const Launch& launch, const std::array<Channel, 3>& channels, pid_t& pid) {
   Strings arguments = launch.arguments;
@@ -62,7 +95,8 @@ int spawn_in_own_group(const Launch& launch, const std::array<Channel, 3>& chann
   int error = 0;
   pid = start_group([&] {
     pid_t leader = 0;
-    error = posix_spawn(&leader, argv.front(), &actions, &attributes, argv.data(), envp.data());
+    error = launch.owner ? spawn_as(*launch.owner, channels, argv.data(), envp.data(), leader)
+                         : posix_spawn(&leader, argv.front(), &actions, &attributes, argv.data(), envp.data());
     return error == 0 ? leader : 0;
   });
   posix_spawnattr_destroy(&attributes);

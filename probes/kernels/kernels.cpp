@@ -51,7 +51,8 @@ void hear(Errand& errand, const KernelNews& news) {
 void run_errand(Errand& errand, double deadline, std::optional<double> seconds_per_call,
                 const std::function<void(const KernelNews&)>& also_tell = {}) {
   const Route& route = errand.route;
-  const WorkerJob job{"kernels", to_json(route.job), route.environment, deadline, seconds_per_call};
+  const WorkerJob job{"kernels", to_json(route.job), route.environment, deadline, seconds_per_call,
+                      nullptr,   route.owner};
   std::optional<StuckCall> stuck = run_worker(job, [&](std::string_view json) {
     const auto news = from_json<KernelNews>(json);
     hear(errand, news);
@@ -181,6 +182,7 @@ void probe_kernels(const Host& host, Facts& facts, double deadline) {
 }
 
 void run_benchmark(const Host& host, Facts& facts, const BenchPlan& plan) {
+  facts.benchmark.requested = true;
   std::vector<Errand> errands = plan_errands(host, facts, plan);
   std::mutex one_at_a_time;
   const auto show = [&](Errand& errand, const KernelNews& news) {

@@ -1,7 +1,10 @@
 #include "probes/kernels/routes.hpp"
 
 #include "probes/kernels/sensors.hpp"
+#include "probes/opencl/opencl.hpp"
 #include "probes/opencl/opencl_api.hpp"
+#include "probes/platform.hpp"
+#include "probes/worker/vendor_library.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -38,6 +41,7 @@ std::optional<Route> opencl_route(const Host& host, const Facts& facts, const De
       for (int ordinal = 0; ordinal < std::ssize(platforms[platform].devices); ++ordinal) {
         if (platforms[platform].devices[ordinal].device != device.name) continue;
         Route route{job_for(facts, device, "opencl"), environment_for_icd(host, icd), icd.library};
+        route.owner = clearance_for_icd(host, icd).owner;
         route.job.platform = platform;
         route.job.ordinal = ordinal;
         if (!has({"clover", "rusticl"}, lower(platforms[platform].name))) return route;
@@ -55,6 +59,7 @@ std::vector<Route> routes_to(const Host& host, const Facts& facts, const Device&
   if (device.type == DeviceType::CPU) routes.push_back({job_for(facts, device, "native"), host.environment(), {}});
   if (const CudaDevice* cuda = cuda_view(facts, device)) {
     routes.push_back({job_for(facts, device, "cuda"), host.environment(), facts.nvidia.cuda.library.value_or("")});
+    routes.back().owner = clearance_to_load(host, library_names(VendorLibrary::cuda)).owner;
     routes.back().job.ordinal = cuda->ordinal;
   }
   if (auto opencl = opencl_route(host, facts, device)) routes.push_back(std::move(*opencl));

@@ -11,6 +11,7 @@ struct Route {
   KernelJob job;  // with no tests yet
   Environment environment;
   std::string library;
+  std::optional<Account> owner = {};  // of that library, where root may not load it
 };
 
 // The most direct first, and one for each API.

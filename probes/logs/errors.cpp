@@ -89,6 +89,15 @@ void read_progress(const Paste& paste, Facts& facts, std::size_t last_complaint)
   }
 }
 
+// The rest of such a model runs on the CPU, and sets the pace.
+void read_partial_offload(const Paste& paste, Facts& facts) {
+  static const Pattern offloaded(R"(offloaded (\d+)/(\d+) layers)");
+  if (facts.log.failure || !contains(paste.text(), "offloaded ")) return;
+  for (const Paste::Match& match : paste.find_all(offloaded)) {
+    if (match[1] != match[2]) facts.log.failure = paste.fact(paste.sighting("", match.begin, match.end).text, match);
+  }
+}
+
 }  // namespace
 
 void read_errors(const Paste& paste, Facts& facts) {
@@ -97,6 +106,7 @@ void read_errors(const Paste& paste, Facts& facts) {
       R"(|Check failed:|Traceback \(most recent call last|\bKilled\b|NCCL WARN|Kernel panic| what\(\): )"
       R"(|panicked at|\[Fatal\]|Exception Message:|(\b[EF]\d{4} \d\d:\d\d:|\berror: |\bERROR |level=ERROR|\[E[:\]]))");
   read_error_codes(paste, facts);
+  read_partial_offload(paste, facts);
   const auto errors = paste.find_all(error);
   read_error_words(paste, facts, errors);
   // The pattern's group holds what programs also print when they go on unharmed.

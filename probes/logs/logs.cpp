@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "base/unicode.hpp"
 #include "probes/collect.hpp"
+#include "probes/logs/genre.hpp"
 #include "probes/logs/readers.hpp"
+#include "probes/logs/scan/failures.hpp"
 #include "probes/logs/scan/signatures.hpp"
 
 namespace gpudoctor {
@@ -19,6 +22,32 @@ bool is_about_something_else(const Paste& paste) {
       "|torch|tensor|keras|jax|cupy|onnx|paddle|theano|mxnet|numba|triton|llama|dataloader|hashcat|clinfo|lnksta|"
       "docker|device driver");
   return !subject.found_in(paste.text());
+}
+
+Fact<std::string> line_at(const Excerpt& excerpt, const Excerpt::Passage& passage, std::size_t at) {
+  const std::string_view text = passage.text;
+  const std::size_t start = text.substr(0, at).find_last_of("\r\n") + 1;
+  const std::string_view line = text.substr(start, text.find_first_of("\r\n", at) - start);
+  const auto above = std::ranges::count(text.substr(0, at), contains(text, "\n") ? '\n' : '\r');
+  return {quote_around(line, at - start), printable(excerpt.source), passage.first_line + static_cast<int>(above)};
+}
+
+Fact<std::string> gravest_failure(const std::vector<Excerpt>& excerpts) {
+  Fact<std::string> failure;
+  auto level = FailureSign::Level::weak;
+  for (const Excerpt& excerpt : excerpts) {
+    for (const Excerpt::Passage& passage : excerpt.passages) {
+      const auto sign = find_failure(passage.text);
+      if (!sign || (failure && sign->level <= level)) continue;
+      level = sign->level;
+      failure = line_at(excerpt, passage, sign->at);
+      if (level == FailureSign::Level::fatal) return failure;
+    }
+    if (failure || excerpt.passages.empty()) continue;
+    if (const auto ending = find_odd_ending(excerpt.passages.back().text))
+      failure = line_at(excerpt, excerpt.passages.back(), *ending);
+  }
+  return failure;
 }
 
 }  // namespace
@@ -38,11 +67,18 @@ Vendor vendor_named_in(std::string_view text) {
   return contains(text, "Intel") ? Vendor::intel : Vendor::other;
 }
 
-Facts facts_from(const std::vector<Excerpt>& excerpts) {
+Facts facts_from(std::vector<Excerpt> excerpts) {
   Facts facts;
   facts.source = FactSource::log;
-  for (const Excerpt& excerpt : excerpts) {
+  // First, so that a line that is mistaken for prose or code cannot hide one.
+  facts.log.failure = gravest_failure(excerpts);
+  for (Excerpt& excerpt : excerpts) {
+    const Genre genre = strip_source_code(excerpt);
     facts.log.sources.push_back(excerpt.source);
+    if (genre == Genre::source_code) facts.log.source_code.push_back(excerpt.source);
+    if (genre == Genre::narrative || genre == Genre::documentation)
+      facts.log.prose.push_back(printable(excerpt.source));
+    if (genre == Genre::documentation) excerpt.passages.clear();
     if (excerpt.cut_short) facts.log.cut_short.push_back(excerpt.source);
   }
   const Paste paste(excerpts);

@@ -22,8 +22,10 @@ struct Excerpt {
 // cause.
 Excerpt read_excerpt(const std::string& path);
 Excerpt read_excerpt(ByteReader bytes, const std::string& source);
+// The same for text that is already read.
+Excerpt excerpt_of_text(std::string text, const std::string& source);
 
 // The facts that the texts show together, as of one machine.
-Facts facts_from(const std::vector<Excerpt>& excerpts);
+Facts facts_from(std::vector<Excerpt> excerpts);
 
 }  // namespace gpudoctor

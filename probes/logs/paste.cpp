@@ -6,6 +6,23 @@
 #include "probes/logs/tidy.hpp"
 
 namespace gpudoctor {
+namespace {
+
+constexpr std::size_t longest_quote = 320;
+
+}  // namespace
+
+// It cuts between words, since half of a secret would no longer be recognised as one.
+std::string quote_around(std::string_view line, std::size_t place) {
+  constexpr std::size_t lead_in = 60;
+  constexpr std::string_view breaks = " \t,\"'";
+  if (line.size() <= longest_quote) return std::string(trim(printable(line)));
+  const std::size_t from = place <= lead_in ? 0 : std::min(line.find_first_of(breaks, place - lead_in), place);
+  std::size_t to = std::min(from + longest_quote, line.size());
+  if (const std::size_t gap = line.find_last_of(breaks, to); to < line.size() && gap > place && gap != line.npos)
+    to = gap;
+  return cat(from > 0 ? "…" : "", trim(printable(line.substr(from, to - from))), to < line.size() ? "…" : "");
+}
 
 Paste::Paste(const std::vector<Excerpt>& excerpts) {
   for (const Excerpt& excerpt : excerpts) {
@@ -81,19 +98,15 @@ Origin Paste::origin(std::size_t place) const {
 }
 
 Sighting Paste::sighting(std::string_view name, std::size_t begin, std::size_t end) const {
-  constexpr std::size_t longest = 320;
-  constexpr std::size_t lead_in = 60;
   begin += text_[begin] == ' ';
   const std::size_t first = line_at(begin);
   std::string quoted;
-  for (std::size_t i = first; i <= line_at(end - 1) && quoted.size() <= longest; ++i) {
+  for (std::size_t i = first; i <= line_at(end - 1) && quoted.size() <= longest_quote; ++i) {
     quoted += cat(i == first ? "" : " ", (lines_[i].written.empty() ? line_text(i) : lines_[i].written).substr(0, 999));
   }
-  if (quoted.size() > longest) {
-    const std::size_t from = std::max(lines_[first].begin, begin - std::min(begin, lead_in));
-    const std::size_t to = std::min(from + longest, end - 1 + line_after(end - 1).size());
-    quoted =
-        cat(from > lines_[first].begin ? "…" : "", text().substr(from, to - from), to == from + longest ? "…" : "");
+  if (quoted.size() > longest_quote) {
+    const std::size_t from = lines_[first].begin;
+    quoted = quote_around(text().substr(from, end - 1 + line_after(end - 1).size() - from), begin - from);
   }
   return {std::string(name), std::string(trim(printable(quoted))), sources_[lines_[first].source],
           lines_[first].number};

@@ -6,6 +6,9 @@
 
 namespace gpudoctor {
 
+// The line for quoting: whole, or of a long one what surrounds this place.
+std::string quote_around(std::string_view line, std::size_t place);
+
 // All the inputs as one line of single-spaced words, without prefixes, in plain punctuation and with system messages
 // in English. So a pattern matches alike whether its lines were wrapped, kept or run together.
 class Paste {

@@ -103,10 +103,6 @@ std::string_view plain_punctuation(char32_t c) {
 
 }  // namespace
 
-bool is_ascii(std::string_view text) {
-  return std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; });
-}
-
 std::vector<TidyLine> tidy_lines(const Excerpt::Passage& passage) {
   // Colour codes whose escape character was lost or spelled out on the way.
   static const Pattern colour(R"((?:\^\[|␛|�|←|\\x1[bB]|\\033|\\u001[bB]|\\e|#033)?\[\d[\d;]{0,12}m)");

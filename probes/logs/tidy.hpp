@@ -14,6 +14,5 @@ struct TidyLine {
 std::vector<TidyLine> tidy_lines(const Excerpt::Passage& passage);
 // Single-spaced, in ASCII punctuation, and with system messages in English.
 std::string plain_text(std::string_view line);
-bool is_ascii(std::string_view text);
 
 }  // namespace gpudoctor

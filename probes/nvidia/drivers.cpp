@@ -15,13 +15,15 @@ template <class View>
 std::optional<StuckCall> ask_driver(const Host& host, const std::string& name, VendorLibrary library, View& view,
                                     double deadline) {
   // A worker would pass over such a copy and load another than the user's programs do.
-  if (const auto refusal = refusal_to_load(host, library_names(library))) {
+  const auto [owner, refusal] = clearance_to_load(host, library_names(library), nvidia_nodes());
+  if (refusal) {
     view = {*refusal};
     view.status = *refusal;
     view.devices = *refusal;
     return std::nullopt;
   }
-  auto stuck = run_worker_into(view, {.name = name, .environment = host.environment(), .deadline = deadline});
+  auto stuck =
+      run_worker_into(view, {.name = name, .environment = host.environment(), .deadline = deadline, .owner = owner});
   if (!stuck) return std::nullopt;
   stuck->library = view.library.value_or("");
   const Origin why = absent(stuck->how, stuck->call, stuck->detail);

@@ -1,10 +1,9 @@
 #include "probes/opencl/opencl.hpp"
 
-#include "probes/host/trust.hpp"
+#include "probes/host/native.hpp"
 #include "probes/opencl/opencl_api.hpp"
 #include "probes/platform.hpp"
 #include "probes/system/library_search.hpp"
-#include "probes/worker/vendor_library.hpp"
 #include "probes/worker/worker.hpp"
 
 namespace gpudoctor {
@@ -19,14 +18,14 @@ struct IcdTrial {
 
 IcdTrial try_icd(const Host& host, Icd& icd, double deadline) {
   IcdTrial trial;
-  auto refusal = contains(icd.file, "/") ? refusal_of(icd.file) : std::nullopt;
-  if (!refusal) refusal = refusal_to_load(host, {icd.library});
+  const auto [owner, refusal] = clearance_for_icd(host, icd);
   if (refusal) {
     icd.load_error = *refusal;
     icd.platforms = *refusal;
     return trial;
   }
-  trial.stuck = run_worker_into(trial.seen, {"opencl", to_json(icd), environment_for_icd(host, icd), deadline});
+  trial.stuck = run_worker_into(trial.seen,
+                                {"opencl", to_json(icd), environment_for_icd(host, icd), deadline, {}, nullptr, owner});
   if (trial.seen.icds) icd = trial.seen.icds->at(0);
   if (trial.stuck) {
     trial.stuck->library = icd.library;
@@ -49,6 +48,14 @@ void predict_opencl(const Host& host, Opencl& opencl) {
 }
 
 }  // namespace
+
+Clearance clearance_for_icd(const Host& host, const Icd& icd) {
+  if (!native::is_privileged()) return {};
+  Strings files;
+  if (contains(icd.file, "/")) files.push_back(icd.file);
+  if (const auto library = LibrarySearch(host).find(icd.library)) files.push_back(*library);
+  return clearance_for(files, gpu_nodes());
+}
 
 // ocl-icd takes a file in OCL_ICD_VENDORS and ignores OCL_ICD_FILENAMES; Khronos's loader does the opposite.
 Environment environment_for_icd(const Host& host, const Icd& icd) {

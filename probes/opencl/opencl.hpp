@@ -2,7 +2,7 @@
 
 #include "model/opencl.hpp"
 #include "model/system.hpp"
-#include "probes/host/host.hpp"
+#include "probes/host/trust.hpp"
 
 namespace gpudoctor {
 
@@ -11,5 +11,7 @@ std::vector<StuckCall> probe_opencl(const Host& host, Opencl& opencl, double dea
 
 // Takes an Icd as JSON, or nothing to try the loader alone, and publishes an Opencl.
 void opencl_worker(const std::string& request);
+// How its worker may run.
+Clearance clearance_for_icd(const Host& host, const Icd& icd);
 
 }  // namespace gpudoctor

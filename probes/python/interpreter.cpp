@@ -124,22 +124,24 @@ std::optional<Interpreter> interpreter_in(const Host& host, const std::string& f
   return {};
 }
 
-std::optional<Interpreter> first_interpreter_in(const Host& host, const std::string& parent, const Strings& names) {
-  for (const std::string& name : names) {
-    if (auto interpreter = interpreter_in(host, cat(parent, '/', name))) return interpreter;
-  }
-  return {};
-}
+}  // namespace
 
 // ComfyUI spells it with one d; others follow Automatic1111.
-Strings embedded_folders() { return {"python_embeded", "python_embedded", "system/python"}; }
-
-}  // namespace
+Strings environment_folders() {
+  return words(
+      ".venv venv env .env .conda .pixi/envs/default .pixi/envs/* python_embeded python_embedded system/python "
+      "installer_files/env");
+}
 
 std::optional<Interpreter> interpreter_at(const Host& host, const std::string& path) {
   if (host.is_directory(path)) {
-    if (auto interpreter = first_interpreter_in(host, path, {".", ".venv", "venv"})) return interpreter;
-    return first_interpreter_in(host, path, embedded_folders());
+    if (auto interpreter = interpreter_in(host, path + "/.")) return interpreter;
+    for (const std::string& pattern : environment_folders()) {
+      for (const std::string& folder : host.glob(pattern, path)) {
+        if (auto interpreter = interpreter_in(host, folder)) return interpreter;
+      }
+    }
+    return {};
   }
   if (!host.exists(path))
     return host.read_link(path) ? interpreter_in(host, prefix_of_folder(dir_name(path))) : std::nullopt;
@@ -174,12 +176,6 @@ std::vector<Interpreter> default_interpreters(const Host& host) {
     }
   }
   return found;
-}
-
-std::optional<Interpreter> embedded_interpreter(const Host& host) {
-  if (!host.is_live()) return {};
-  auto interpreter = first_interpreter_in(host, ".", embedded_folders());
-  return interpreter ? interpreter : first_interpreter_in(host, "..", embedded_folders());
 }
 
 std::optional<Interpreter> interpreter_of_pip(const Host& host, const std::string& pip) {

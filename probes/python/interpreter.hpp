@@ -19,13 +19,14 @@ struct Interpreter {
   std::string store_package = {};  // its name in the Microsoft Store, if it or its base comes from there
 };
 
+// Where a project keeps its environment, as patterns. The likeliest comes first.
+Strings environment_folders();
+
 // `path` is an interpreter, a wrapper such as a pyenv shim, or a folder that holds an environment.
 std::optional<Interpreter> interpreter_at(const Host& host, const std::string& path);
 
 // What `python`, else `python3`, runs; in an image, those in the usual places. The likeliest comes first.
 std::vector<Interpreter> default_interpreters(const Host& host);
-// The interpreter that a portable application in or above the current folder brings along.
-std::optional<Interpreter> embedded_interpreter(const Host& host);
 // The interpreter that this pip script installs for.
 std::optional<Interpreter> interpreter_of_pip(const Host& host, const std::string& pip);
 

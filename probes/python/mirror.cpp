@@ -1,18 +1,31 @@
 #include "probes/python/mirror.hpp"
 
+#include <algorithm>
+#include <functional>
+
+#include "base/pattern.hpp"
 #include "probes/python/metadata.hpp"
 
 namespace gpudoctor {
 namespace {
 
+// Some services put the token in the path, in any form, so only the usual words are known not to be one.
+bool is_plain_step(const std::string& step) {
+  static const Pattern plain(
+      R"(^(?:\+?simple|pypi|python|pip|web|root|api|index|packages?|repository|artifactory|mirrors?|whl|cpu|(?:cu|rocm|v)[\d.]+)?$)");
+  return plain.found_in(step);
+}
+
+// Stars tell a fix to refer to the user's own setting.
 std::string without_credentials(const std::string& url) {
   const std::size_t scheme = url.find("://");
   if (scheme == std::string::npos) return url;
   const std::string address = url.substr(scheme + 3);
   const std::string located = address.substr(address.rfind('@') + 1);
-  // The stars tell a fix to leave such a mirror to the user's own configuration.
+  Strings steps = split(located.substr(0, located.find('?')), '/');
+  if (!url.starts_with("file:")) std::replace_if(steps.begin() + 1, steps.end(), std::not_fn(is_plain_step), "****");
   const bool needs_login = contains(address, "@") || contains(located, "?");
-  return cat(url.substr(0, scheme + 3), needs_login ? "****@" : "", located.substr(0, located.find('?')));
+  return cat(url.substr(0, scheme + 3), needs_login ? "****@" : "", join(steps, "/"));
 }
 
 // The one that wins comes first.

@@ -6,6 +6,7 @@
 #include "probes/binary/binary.hpp"
 #include "probes/python/frameworks/frameworks.hpp"
 #include "probes/python/mirror.hpp"
+#include "probes/python/project.hpp"
 #include "rules/knowledge/packages.hpp"
 
 namespace gpudoctor {
@@ -14,6 +15,8 @@ namespace {
 Interpreter named_interpreter(const Host& host, const std::string& name) {
   std::string path = portable_path(name);
   if (!host.exists(path) && !contains(path, "/")) path = host.which(path).value_or(path);
+  // Root runs no wrapper by a relative path.
+  if (host.is_live() && !is_absolute(path)) path = cat(host.real_path(".").value_or("."), '/', path);
   if (auto interpreter = interpreter_at(host, path)) return std::move(*interpreter);
   const auto file = host.info(path);
   const std::string why = file               ? "neither a Python interpreter nor the folder of an environment"
@@ -22,17 +25,50 @@ Interpreter named_interpreter(const Host& host, const std::string& name) {
   throw InputError(cat("--python ", name, ": ", why));
 }
 
-// The first of the usual interpreters that has a framework, else the first.
-std::optional<Site> default_site(const Host& host) {
-  std::vector<Interpreter> candidates = default_interpreters(host);
-  if (auto embedded = embedded_interpreter(host)) candidates.push_back(std::move(*embedded));
-  std::optional<Site> first;
-  for (Interpreter& candidate : candidates) {
-    Site site = read_site(host, std::move(candidate));
-    if (site.has_framework()) return site;
-    if (!first) first.emplace(std::move(site));
+std::vector<Distribution> frameworks_among(std::vector<Distribution> distributions) {
+  std::erase_if(distributions, [](const Distribution& one) { return !package_of_distribution(one.name); });
+  return distributions;
+}
+
+struct Choice {
+  std::optional<Site> site;
+  Fact<std::string> passed_over = {};
+  std::vector<ProjectEnvironment> unread = {};
+};
+
+// An environment that is active, although PATH no longer leads to it, comes before the project's.
+std::vector<Interpreter> other_interpreters(const Host& host) {
+  std::vector<Interpreter> found = project_interpreters(host);
+  for (const char* name : {"CONDA_PREFIX", "VIRTUAL_ENV"}) {
+    const std::string folder = portable_path(host.variable(name).value_or(""));
+    auto active = host.variable("SUDO_USER") && host.is_directory(folder) ? interpreter_at(host, folder) : std::nullopt;
+    if (active) found.insert(found.begin(), std::move(*active));
   }
-  return first;
+  return found;
+}
+
+// The first that has a framework. Without one, the project's, which is where one would be installed.
+Choice default_site(const Host& host) {
+  std::vector<Site> sites;
+  for (Interpreter& usual : default_interpreters(host)) {
+    if (sites.empty() || !sites.back().has_framework()) sites.push_back(read_site(host, std::move(usual)));
+  }
+  const std::size_t usual_count = sites.size();
+  for (Interpreter& other : other_interpreters(host)) {
+    const auto is_same = [&](const Site& site) { return site.interpreter.prefix == other.prefix; };
+    if (std::ranges::none_of(sites, is_same)) sites.push_back(read_site(host, std::move(other)));
+  }
+  if (sites.empty()) return {};
+  std::size_t chosen = std::ranges::find_if(sites, &Site::has_framework) - sites.begin();
+  if (chosen == sites.size()) chosen = usual_count < sites.size() ? usual_count : 0;
+
+  Choice choice{sites[chosen]};
+  if (chosen >= usual_count && usual_count > 0) choice.passed_over = {sites.front().interpreter.executable, "PATH"};
+  for (std::size_t i = std::max(usual_count, chosen + 1); i < sites.size(); ++i) {
+    if (sites[i].has_framework())
+      choice.unread.push_back({sites[i].interpreter.prefix, frameworks_among(sites[i].distributions)});
+  }
+  return choice;
 }
 
 Fact<OtherPython> python_of_pip(const Site& site) {
@@ -45,9 +81,8 @@ Fact<OtherPython> python_of_pip(const Site& site) {
   if (interpreter->prefix == site.interpreter.prefix && minor(*interpreter) == minor(site.interpreter)) {
     return absent(Absence::not_present, *pip);
   }
-  OtherPython other{*pip, interpreter->executable, read_site(host, std::move(*interpreter)).distributions};
-  std::erase_if(other.frameworks, [](const Distribution& one) { return !package_of_distribution(one.name); });
-  return {std::move(other), *pip};
+  const Site other = read_site(host, std::move(*interpreter));
+  return {OtherPython{*pip, other.interpreter.executable, frameworks_among(other.distributions)}, *pip};
 }
 
 // PEP 668.
@@ -87,9 +122,11 @@ Python described_python(const Site& site) {
 
 }  // namespace
 
-void probe_python(const Host& host, const Survey& survey, Facts& facts) {
-  std::optional<Site> site =
-      survey.interpreter ? read_site(host, named_interpreter(host, *survey.interpreter)) : default_site(host);
+void probe_python(const Host& own, const Survey& survey, Facts& facts) {
+  const Fact<Host> caller = own.is_live() ? as_sudo_caller(own) : Fact<Host>();
+  const Host& host = caller ? *caller : own;
+  auto [site, passed_over, unread] =
+      survey.interpreter ? Choice{read_site(host, named_interpreter(host, *survey.interpreter))} : default_site(host);
   if (!site) {
     facts.python.executable = absent(Absence::not_present, host.is_live() ? "PATH" : "/usr/bin");
     facts.python.distributions = facts.python.executable.origin();
@@ -97,7 +134,11 @@ void probe_python(const Host& host, const Survey& survey, Facts& facts) {
   }
   study_distributions(*site);
   facts.python = described_python(*site);
-  const bool from_path = !survey.interpreter && host.is_live() && site->interpreter.kind != EnvironmentKind::embedded;
+  facts.python.passed_over = passed_over;
+  facts.python.unread_environments = std::move(unread);
+  if (!survey.interpreter && !caller.source.empty()) facts.python.of_sudo_caller = {bool(caller), caller.source};
+  const bool from_path =
+      !survey.interpreter && host.is_live() && !passed_over && site->interpreter.kind != EnvironmentKind::embedded;
   if (from_path) facts.python.other = python_of_pip(*site);
   facts.frameworks = read_frameworks(*site);
 }

@@ -3,6 +3,7 @@
 #include "base/resources.hpp"
 #include "base/unicode.hpp"
 #include "probes/host/process.hpp"
+#include "probes/host/trust.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -38,7 +39,9 @@ Trial trial_of(const Exit& exit) {
 
 }  // namespace
 
-void try_frameworks(const Host& host, const std::string& python, double deadline, std::vector<Framework>& frameworks) {
+void try_frameworks(const Host& host, const Python& python, double deadline, std::vector<Framework>& frameworks) {
+  Strings files = python.search_path.value_or({});
+  files.push_back(*python.executable);
   Environment environment = host.environment();
   // The trial leaves no file in the environment, and takes no more of a shared card than it needs.
   environment["PYTHONDONTWRITEBYTECODE"] = "1";
@@ -47,11 +50,23 @@ void try_frameworks(const Host& host, const std::string& python, double deadline
   std::vector<std::function<void()>> jobs;
   for (Framework& framework : frameworks) {
     if (framework.extends) continue;
-    jobs.emplace_back([&] {
-      framework.trial = trial_of(run_process({.arguments = {python, "-", framework.name},
-                                              .environment = environment,
-                                              .input = std::string(resource("probes/python/trial.py")),
-                                              .deadline = deadline}));
+    Strings imported = files;
+    if (is_absolute(framework.source)) imported.push_back(framework.source);
+    const Clearance clearance =
+        clearance_for(imported, framework.backend == Backend::cuda ? nvidia_nodes() : gpu_nodes());
+    if (clearance.refusal) {
+      framework.trial = {.result = TrialResult::not_run, .error = clearance.refusal->detail};
+      continue;
+    }
+    jobs.emplace_back([&, owner = clearance.owner] {
+      const Exit exit = run_process({.arguments = {*python.executable, "-", framework.name},
+                                     .environment = environment,
+                                     .input = std::string(resource("probes/python/trial.py")),
+                                     .deadline = deadline,
+                                     .owner = owner});
+      // In some containers root may not change users.
+      const bool refused = owner && exit.how == Exit::How::not_started;
+      framework.trial = refused ? Trial{.result = TrialResult::not_run, .error = *python.executable} : trial_of(exit);
     });
   }
   in_parallel(jobs);

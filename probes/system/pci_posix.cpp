@@ -37,17 +37,26 @@ Pci probe_pci(const Host& host) {
   const std::string bus = "/sys/bus/pci/devices";
   const auto names = host.list(bus);
   // Boards and micro-VMs have no PCI bus. Without /sys, though, nothing is known.
-  if (!names && !(names.is_absent() && host.exists("/sys/bus"))) {
+  if (!names && !(names.is_absent() && host.exists("/sys/bus") && host.is_live())) {
     return {.gpus = absent(names.is_absent() ? Absence::unsupported : names.absence, bus, names.detail)};
   }
+  // A copy of /sys often leaves out the devices, or their files.
+  if (!host.is_live() && names->empty()) return {.gpus = absent(Absence::not_collected, bus, "empty")};
+  std::optional<Origin> unread;
   Pci pci{.gpus = {{}, bus}, .nvswitches = {0, bus}};
   for (const std::string& name : names.value_or({})) {
     const std::string folder = cat(bus, '/', name);
-    const int kind = pci_number(host, folder + "/class") >> 8;
+    const auto code = host.read_number(folder + "/class", 16);
+    if (!code) unread = code.is_absent() ? absent(Absence::not_collected, code.source) : code.origin();
+    const int kind = static_cast<int>(code.value_or(0) >> 8);
     const bool display = kind >> 8 == 3;
     const auto address = parse_pci_address(name);
     if (!address || (!display && kind != nvswitch_class && kind != accelerator_class)) continue;
     const PciId id{pci_number(host, folder + "/vendor"), pci_number(host, folder + "/device")};
+    if (id.vendor <= 0) {
+      unread = absent(Absence::not_collected, folder + "/vendor");
+      continue;
+    }
     const Vendor vendor = vendor_of_pci_id(id.vendor);
     if (kind == nvswitch_class && vendor == Vendor::nvidia && id.device >= 0x1000) ++*pci.nvswitches;
     // Intel's NPUs are accelerators too, and a virtual function is a slice of a card that is already listed.
@@ -59,6 +68,7 @@ Pci probe_pci(const Host& host) {
       pci.other_displays.push_back(card_name(host, id));
     }
   }
+  if (unread && pci.gpus->empty()) return {.gpus = *unread};
   return pci;
 }
 

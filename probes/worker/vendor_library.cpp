@@ -1,23 +1,25 @@
 #include "probes/worker/vendor_library.hpp"
 
 #include "probes/host/native.hpp"
-#include "probes/host/trust.hpp"
 #include "probes/system/library_search.hpp"
 #include "probes/worker/entry.hpp"
 
 namespace gpudoctor {
 
-std::optional<Origin> refusal_to_load(const Host& host, const Strings& names) {
-  if (!native::is_privileged()) return std::nullopt;
+Clearance clearance_to_load(const Host& host, const Strings& names, const Strings& devices) {
+  if (!native::is_privileged()) return {};
   const LibrarySearch search(host);
   for (const std::string& name : names) {
-    if (const auto path = search.find(name)) return refusal_of(*path);
+    if (const auto path = search.find(name)) return clearance_for({*path}, devices);
   }
-  return std::nullopt;
+  return {};
 }
 
 Fact<Library> open_vendor_library(const Strings& names) {
-  if (const auto refusal = refusal_to_load(Host::live(), names)) return *refusal;
+  // A worker that is still root was not started for this library's owner.
+  const Clearance clearance = clearance_to_load(Host::live(), names);
+  if (clearance.refusal) return *clearance.refusal;
+  if (clearance.owner) return absent(Absence::untrusted, names.front());
   Fact<Library> library;
   for (const std::string& name : names) {
     announce(cat("dlopen(", name, ')'));

@@ -2,14 +2,15 @@
 
 #include "probes/host/host.hpp"
 #include "probes/host/library.hpp"
+#include "probes/host/trust.hpp"
 
 namespace gpudoctor {
 
 // Inside a worker: opens the first of these that exists, and announces it, since a library's constructors can hang.
 Fact<Library> open_vendor_library(const Strings& names);
 
-// The reason for root not to open the file that the loader would pick, if there is one.
-std::optional<Origin> refusal_to_load(const Host& host, const Strings& names);
+// How the file that the loader would pick may be opened. `devices` are as in clearance_for().
+Clearance clearance_to_load(const Host& host, const Strings& names, const Strings& devices = {});
 
 // The file that loaded, as a fact for the report.
 Fact<std::string> path_of(const Fact<Library>& library);

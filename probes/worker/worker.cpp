@@ -46,7 +46,8 @@ std::optional<StuckCall> run_worker(const WorkerJob& job, const std::function<vo
   };
   const double start = now();
   const Strings command{own_executable(), std::string(worker_flag), job.name};
-  const Exit exit = run_process({command, job.environment, job.request, job.deadline, on_line, job.stop});
+  const Exit exit =
+      run_process({command, job.environment, job.request, job.deadline, on_line, job.stop, false, job.owner});
   log_debug(cat("worker ", job.name, ": ", fixed(now() - start, 3), " s, last call ", call));
   for (const std::string& line : lines(exit.errors)) log_debug(cat("worker ", job.name, " printed: ", line));
 

@@ -24,6 +24,7 @@ struct WorkerJob {
   // When set, each announced call moves the deadline to this many seconds later: for work of unknown length.
   std::optional<double> seconds_per_call = {};
   const std::atomic<bool>* stop = nullptr;  // as in Launch
+  std::optional<Account> owner = {};        // likewise
 };
 
 // Passes on each published value as it arrives. Returns the call that never came back, if there was one;

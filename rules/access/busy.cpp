@@ -38,6 +38,8 @@ Outcome judge_admission(const Facts& facts, const Device& card) {
   const bool refused = opened && opened->context_status.is(cuda_error::device_unavailable);
   if (holders.empty() && !refused) {
     if (!managed) return not_applicable();
+    if (managed->compute_mode.is(ComputeMode::exclusive) && !managed->state.processes)
+      return undecided(managed->state.processes);
     return managed->compute_mode ? pass() : undecided(managed->compute_mode);
   }
 

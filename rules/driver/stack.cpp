@@ -51,6 +51,17 @@ bool nvml_works(const Facts& facts) {
                      [](const NvmlDevice& device) { return device.status.value_or(0) == 0; });
 }
 
+std::optional<Origin> unasked_driver(const Facts& facts, std::string_view api) {
+  const Fact<std::string>& cuda = facts.nvidia.cuda.library;
+  if ((api.empty() || api == "cuda") && cuda.absence == Absence::untrusted) return cuda.origin();
+  if (!api.empty() && api != "opencl") return std::nullopt;
+  if (facts.opencl.loader.absence == Absence::untrusted) return facts.opencl.loader.origin();
+  for (const Icd& icd : facts.opencl.icds.value_or({})) {
+    if (icd.platforms.absence == Absence::untrusted) return icd.platforms.origin();
+  }
+  return std::nullopt;
+}
+
 bool driver_serves(const Facts& facts, const Device& card) {
   const NvmlDevice* managed = nvml_view(facts, card);
   return card.cuda_ordinal || (managed && managed->status.value_or(0) == 0);

@@ -47,6 +47,8 @@ bool has_nvidia_card(const Facts& facts);
 const Device* sole_nvidia_card(const Facts& facts);
 bool cuda_works(const Facts& facts);
 bool nvml_works(const Facts& facts);
+// Why a driver of this API, or of any, was never asked although it is there: root may not load it.
+std::optional<Origin> unasked_driver(const Facts& facts, std::string_view api = {});
 // Whether CUDA or NVML has opened this card, which proves that the driver supports it.
 bool driver_serves(const Facts& facts, const Device& card);
 // Whether CUDA_VISIBLE_DEVICES chooses other cards, so that this one is not this user's concern.

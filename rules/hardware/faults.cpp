@@ -104,8 +104,11 @@ Outcome hardware_fault(const Facts& facts) {
   outcome += judge_nvml_status(facts.nvidia.nvml.status, nullptr);
   for (const NvmlDevice& managed : facts.nvidia.nvml.devices.value_or({})) {
     outcome += judge_nvml_status(managed.status, card_of(facts, managed));
+    outcome += doubt_if_unreadable(managed.uncorrected_ecc_errors);
+    outcome += doubt_if_unreadable(managed.row_remap_failed);
   }
   for (const Device* card : gpus(facts)) outcome += judge_memory(facts, *card);
+  if (has_nvidia_card(facts)) outcome += doubt_if_unreadable(facts.nvidia.nvml.devices);
   if (!gpus(facts).empty()) outcome += events ? pass() : undecided(events);
   return outcome;
 }

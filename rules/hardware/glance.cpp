@@ -46,6 +46,8 @@ Outcome judge_clocks(const Facts& facts, const Device& card, const GpuState& sta
         .fix(say("performance.capped-fix").with("watts", watts), on_linux_host(facts, restore));
     draft.because(say("performance.cap").with("limit", fixed(*state.power_limit_w, 0)).with("default", watts),
                   state.power_limit_w);
+  } else if (held_by("power_cap") && !held_by("idle") && !(state.power_limit_w && state.default_power_limit_w)) {
+    return undecided(state.power_limit_w, state.default_power_limit_w);
   } else {
     return pass();
   }

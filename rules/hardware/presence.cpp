@@ -68,6 +68,7 @@ Outcome no_gpu(const Facts& facts) {
   // A sandbox may show no PCI bus, but an image's lack of one says nothing of the machine.
   const Fact<std::vector<PciGpu>>& bus = facts.pci.gpus;
   if (!bus && !(bus.is_absent() && facts.source == FactSource::machine)) return undecided(bus);
+  if (const auto unasked = unasked_driver(facts, "cuda"); unasked && !bus) return undecided(*unasked);
   if (!bus && (nvidia_module_loaded(facts).is(true) || !nvidia_card_nodes(facts).empty())) return undecided(bus);
   if (!kernel_events(facts, KernelEventKind::fell_off_bus).empty()) return not_applicable();
   if (!cards.empty() && facts.source == FactSource::image) return undecided(facts.opencl.icds);

@@ -81,11 +81,21 @@ Strings removal_steps(const Facts& facts, const Strings& names, bool conda_repla
   return steps;
 }
 
-// A mirror that needs a login is left to the user's own configuration, which has the password.
+// Its credentials were taken out, or its host was redacted.
+bool is_private(const std::string& mirror) { return mirror.find_first_of("@*<") != std::string::npos; }
+
+// A private mirror is named by the user's own variable. One in pip.conf needs no naming.
+std::string mirror_from_variable(const Facts& facts) {
+  const Fact<std::string>& mirror = facts.python.index_url;
+  if (!mirror || !is_private(*mirror) || !has({"PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX"}, mirror.source))
+    return {};
+  return cat(" --index-url \"$", uses_powershell(facts) ? "env:" : "", mirror.source, '"');
+}
+
 Strings index_arguments(const Facts& facts, const Installation& installation) {
   const Fact<std::string>& mirror = facts.python.index_url;
   Strings arguments;
-  if (mirror && !contains(*mirror, "@")) arguments = {"--index-url", *mirror};
+  if (mirror && !is_private(*mirror)) arguments = {"--index-url", *mirror};
   if (!installation.index.empty()) {
     arguments.insert(arguments.end(), {mirror ? "--extra-index-url" : "--index-url", installation.index});
   }
@@ -98,7 +108,7 @@ std::string pip_install_step(const Facts& facts, const std::string& python, cons
   if (installation.reinstall) call.emplace_back("--force-reinstall");
   if (installation.no_dependencies) call.emplace_back("--no-deps");
   call.insert(call.end(), installation.install.begin(), installation.install.end());
-  return shell_line(facts, call, index_arguments(facts, installation));
+  return shell_line(facts, call, index_arguments(facts, installation)) + mirror_from_variable(facts);
 }
 
 std::string conda_install_step(const Facts& facts, const Installation& installation) {

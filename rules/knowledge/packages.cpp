@@ -54,6 +54,12 @@ std::string dll_stem(std::string_view file_name) {
   return stem;
 }
 
+Strings unjudged(std::string_view column) {
+  Strings all;
+  for (const Row& row : read_table("rules/knowledge/unjudged.csv")) all.push_back(row[column]);
+  return words(join(all, " "));
+}
+
 }  // namespace
 
 const std::vector<GpuPackage>& gpu_packages() {
@@ -87,6 +93,17 @@ std::string package_title(std::string_view name) {
   const GpuPackage* package = gpu_package(name);
   return package ? package->title : std::string(name);
 }
+
+bool is_unjudged_gpu_software(std::string_view distribution) {
+  static const Strings patterns = unjudged("distributions");
+  static const Pattern part_of_another(
+      "^(?:nvidia-[^d]|lib|cuda-[^pb]|pytorch-|tensorrt-cu|triton-rocm|onemkl|intel-[^e])");
+  const auto matches = [&](const std::string& pattern) { return wildcard_match(pattern, distribution); };
+  return std::ranges::any_of(patterns, matches) && !package_of_distribution(distribution) &&
+         !part_of_another.found_in(distribution);
+}
+
+Strings gpu_commands() { return unjudged("commands"); }
 
 std::string backend_title(Backend backend) {
   static const std::map<Backend, std::string> titles = {{Backend::cpu, "CPU"},       {Backend::cuda, "CUDA"},

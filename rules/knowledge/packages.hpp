@@ -21,6 +21,11 @@ const GpuPackage* package_of_distribution(std::string_view distribution);
 // "PyTorch" for torch; an unknown name stands for itself.
 std::string package_title(std::string_view name);
 
+// Whether it runs work on a GPU and is none of those. The libraries that a framework brings along do not count.
+bool is_unjudged_gpu_software(std::string_view distribution);
+// The commands of native GPU programs.
+Strings gpu_commands();
+
 // "CUDA", "ROCm".
 std::string backend_title(Backend backend);
 

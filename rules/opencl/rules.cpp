@@ -104,7 +104,7 @@ Remedy repair_icd(const Facts& facts, const std::string& file) {
 }
 
 Outcome broken_icd(const Facts& facts) {
-  Outcome outcome;
+  Outcome outcome = doubt_if_unreadable(facts.opencl.icds);
   const std::vector<Icd> icds = facts.opencl.icds.value_or({});
   for (const Icd& icd : icds) {
     if (!icd.load_error) {

@@ -112,7 +112,11 @@ const Installed* installed_named(const std::vector<Installed>& frameworks, std::
 
 Outcome for_each_framework(const Facts& facts, Outcome (*judge)(const Facts&, const Installed&)) {
   Outcome outcome;
-  for (const Installed& framework : installed_frameworks(facts)) outcome += judge(facts, framework);
+  for (const Installed& framework : installed_frameworks(facts)) {
+    Outcome own = judge(facts, framework);
+    for (Doubt& doubt : own.doubts) doubt.framework = framework.name;
+    outcome += own;
+  }
   return outcome;
 }
 
@@ -127,6 +131,18 @@ Message say_of(const Framework& framework, std::string key) {
 std::string backend_label(const Framework& framework) {
   const std::string title = framework.backend ? backend_title(*framework.backend) : "?";
   return framework.runtime_version ? cat(title, ' ', *framework.runtime_version) : title;
+}
+
+bool decides_gpu_use(std::string_view cause_id) {
+  return has({"package.cpu-build", "package.arch-missing", "package.fails-to-run", "driver.too-old", "library.missing"},
+             cause_id);
+}
+
+std::string_view api_of(Backend backend) {
+  return backend == Backend::cuda     ? "cuda"
+         : backend == Backend::rocm   ? "rocm"
+         : backend == Backend::opencl ? "opencl"
+                                      : "";
 }
 
 std::optional<Vendor> vendor_of_backend(std::optional<Backend> backend) {

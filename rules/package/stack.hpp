@@ -33,6 +33,10 @@ Message say_of(const Framework& framework, std::string key);
 // "CUDA 12.8", "ROCm 6.4", "CPU".
 std::string backend_label(const Framework& framework);
 
+// Whether a framework cannot be said to use a GPU while this cause is undecided.
+bool decides_gpu_use(std::string_view cause_id);
+// "cuda", "rocm" or "opencl"; empty where any API that opens the card will do.
+std::string_view api_of(Backend backend);
 std::optional<Vendor> vendor_of_backend(std::optional<Backend> backend);
 // Whether the machine has a card for this build; empty where an image or a log does not say.
 std::optional<bool> has_card_for(const Facts& facts, const Framework& framework);

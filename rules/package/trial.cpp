@@ -49,6 +49,8 @@ Outcome tried(const Facts& facts, const Installed& framework) {
       return trial_without_gpu(facts, framework);
     case TrialResult::timed_out:
       return undecided(say_of(framework, "package.trial-timed-out"));
+    case TrialResult::not_run:
+      return undecided(absent(Absence::untrusted, framework.trial->error.value_or(framework.source)));
     case TrialResult::wrong_result:
       return finding_about(facts, framework, "hardware.wrong-results")
           .because(say_of(framework, "package.wrong-result"), trial_source)

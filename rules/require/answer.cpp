@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "rules/driver/stack.hpp"
+#include "rules/package/stack.hpp"
+
 namespace gpudoctor {
 namespace {
 
@@ -84,14 +87,8 @@ std::optional<Answer> why_unknown(const Report& report, std::string_view api) {
     if (!api.empty() && stuck.api != api) continue;
     return Answer{std::nullopt, say("absence." + name_of(stuck.how)).with("source", stuck.call), "driver.unresponsive"};
   }
+  if (const auto unasked = unasked_driver(report.facts, api)) return Answer{std::nullopt, why_absent(*unasked)};
   return std::nullopt;
-}
-
-std::string_view api_of(Backend backend) {
-  return backend == Backend::cuda     ? "cuda"
-         : backend == Backend::rocm   ? "rocm"
-         : backend == Backend::opencl ? "opencl"
-                                      : "";
 }
 
 // ROCm's masks hide a card from its programs and not from the kernel's list.
@@ -116,7 +113,9 @@ Answer no_device(const Report& report, std::string_view api) {
   // Under WSL and on a Jetson the GPU is not on the bus, and only a running driver shows it.
   const bool may_be_off_bus =
       report.facts.source == FactSource::image && !cause_among(report, nullptr, "hardware.no-gpu");
-  if (!unknown || (report.facts.pci.gpus && !may_be_off_bus)) return {false, say("require.no-gpu"), cause};
+  const bool may_be_unasked = unasked_driver(report.facts, api) && !cause_among(report, nullptr, "hardware.no-gpu");
+  if (!unknown || (report.facts.pci.gpus && !may_be_off_bus && !may_be_unasked))
+    return {false, say("require.no-gpu"), cause};
   const auto closed = closed_in_image(report, nullptr, api);
   return closed ? Answer{false, say("require.no-cuda"), closed} : *unknown;
 }
@@ -144,7 +143,6 @@ FrameworkCheck::FrameworkCheck(const Report& report, const std::string& name, st
                                Language language)
     : report_(report), framework_(find_framework(report.facts.frameworks, name)) {
   if (!framework_) return;
-  static const Strings decisive = {"package.cpu-build", "package.arch-missing", "driver.too-old", "library.missing"};
   Facts alone = report.facts;
   alone.frameworks = {*framework_};
   for (const Rule& rule : rules) {
@@ -154,7 +152,9 @@ FrameworkCheck::FrameworkCheck(const Report& report, const std::string& name, st
       if (draft.framework == name && severity == Severity::error && !has(report.ignored, draft.id))
         errors_.push_back(draft);
     }
-    if (has(decisive, rule.id)) doubts_.insert(doubts_.end(), outcome.doubts.begin(), outcome.doubts.end());
+    for (const Doubt& doubt : outcome.doubts) {
+      if (doubt.framework == name && decides_gpu_use(rule.id)) doubts_.push_back(doubt.reason);
+    }
   }
 }
 
@@ -162,7 +162,7 @@ Answer FrameworkCheck::on(const Device* card) const {
   if (!framework_) {
     const Python& python = report_.facts.python;
     if (python.executable.is_absent()) return {false, say("require.no-python")};
-    if (!python.distributions.is_settled()) return {std::nullopt, undecided(python.distributions).doubts.front()};
+    if (!python.distributions.is_settled()) return {std::nullopt, why_absent(python.distributions)};
     return {false, say("require.not-installed"), cause_among(report_, nullptr, "package.wrong-python")};
   }
   const Message found = quote(cat(framework_->name, ' ', framework_->version));
@@ -173,6 +173,8 @@ Answer FrameworkCheck::on(const Device* card) const {
   const std::string_view api = api_of(framework_->backend.value_or(Backend::cpu));
   Answer answer = card ? opens(report_, *card, api) : no_device(report_, api);
   if (answer.met != true) return answer;
+  if (framework_->trial && framework_->trial->result == TrialResult::not_run)
+    return {std::nullopt, why_absent(absent(Absence::untrusted, framework_->trial->error.value_or("")))};
   if (framework_->trial) return {framework_->trial->result == TrialResult::ran_on_gpu, found};
   if (!doubts_.empty()) return {std::nullopt, doubts_.front()};
   if (!framework_->backend || framework_->unread) return {std::nullopt, found};

@@ -13,7 +13,7 @@ namespace {
 
 using Answers = std::vector<Answer>;  // one a demand
 
-Answer answer_of_absence(const Origin& missing) { return {std::nullopt, undecided(missing).doubts.front()}; }
+Answer answer_of_absence(const Origin& missing) { return {std::nullopt, why_absent(missing)}; }
 
 // Nothing is offered for a version that is newer than the tables, since it may not exist.
 Remedy driver_that_meets(const Facts& facts, const Demand& demand) {
@@ -157,6 +157,7 @@ Answer count_answer(const std::vector<Answers>& cards, const Answers& best, std:
 // An optional part whose absence is only a remark becomes a fault once it is required.
 void conclude_by_requirements(Report& report) {
   report.status = Status::ok;
+  report.headline = {};
   bool primary_set = false;
   for (const Requirement& requirement : report.requirements) {
     if (!requirement.met && report.status == Status::ok) report.status = Status::undecided;

@@ -147,7 +147,7 @@ Outcome release_lacks_card(const Facts& facts) {
     return one.backend == Backend::rocm && !one.architectures.empty();
   };
   if (!facts.amd.rocm_version || std::any_of(facts.frameworks.begin(), facts.frameworks.end(), has_own_list))
-    return outcome;
+    return doubt_if_unreadable(facts.amd.rocm_version);
   for (const Device* card : gpus(facts, Vendor::amd)) {
     if (is_meant_for_compute(facts, *card)) outcome += judge_release(facts, *card);
   }

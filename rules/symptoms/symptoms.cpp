@@ -69,7 +69,7 @@ Severity severity_of(const Draft& draft) {
 
 std::vector<Draft> found_by_other_rules(const Facts& facts) {
   Outcome outcome;
-  for (const Rule& rule : all_rules()) {
+  for (const Rule& rule : all_rules().rules) {
     if (rule.judge != known_messages) outcome += rule.judge(facts);
   }
   return outcome.findings;
@@ -121,8 +121,39 @@ Outcome known_messages(const Facts& facts) {
   return outcome;
 }
 
+// gpudoctor's own output, pasted without its data, has been judged already.
+Outcome quoted_findings(const Facts& facts) {
+  Outcome outcome;
+  for (const QuotedFinding& quoted : facts.log.quoted_findings) {
+    if (!is_cause(quoted.headline.name)) continue;
+    Draft draft = finding(quoted.headline.name).as(quoted.warning ? Severity::warning : Severity::error);
+    draft.evidence = {clue_from(quoted.headline)};
+    outcome += quoted.likely ? draft.likely({}) : draft;
+  }
+  return outcome;
+}
+
 }  // namespace
 
-std::vector<Rule> symptoms_rules() { return {{"workload.bug", known_messages}}; }
+std::vector<Rule> symptoms_rules() { return {{"workload.bug", known_messages}, {"workload.bug", quoted_findings}}; }
+
+const Sighting* overruled_symptom(const Facts& facts) {
+  const auto& symptoms = facts.log.symptoms;
+  const auto success = std::ranges::find(symptoms, "gpu-in-use", &Sighting::name);
+  if (success == symptoms.end() || success + 1 == symptoms.end()) return nullptr;
+  Facts without = facts;
+  without.log.symptoms.assign(success + 1, symptoms.end());
+  // A list of devices has the CPU too.
+  std::erase_if(without.log.symptoms, [](const Sighting& seen) { return seen.name == "only-cpu-listed"; });
+  for (const Draft& draft : known_messages(without).findings) {
+    if (severity_of(draft) == Severity::info || draft.evidence.empty()) continue;
+    const Draft::Clue& clue = draft.evidence.front();
+    const auto seen = std::find_if(success + 1, symptoms.end(), [&](const Sighting& one) {
+      return one.source == clue.source && one.line == clue.line;
+    });
+    if (seen != symptoms.end()) return &*seen;
+  }
+  return nullptr;
+}
 
 }  // namespace gpudoctor

@@ -1,4 +1,4 @@
-// The rules that judge a log's messages, and what `explain` says besides their findings.
+// The rules that judge a log's messages.
 #pragma once
 
 #include "engine/rule.hpp"
@@ -7,9 +7,7 @@ namespace gpudoctor {
 
 std::vector<Rule> symptoms_rules();
 
-// What to make of a log in which no rule found a fault: ok only if it shows something that works, and no error.
-Status status_of_clean_log(const Report& report);
-// Which lines are harmless, and what the text does and does not show.
-std::vector<Message> remarks_on_log(const Report& report);
+// A message that would be a fault, had the GPU not worked earlier in the log. Null if there is none.
+const Sighting* overruled_symptom(const Facts& facts);
 
 }  // namespace gpudoctor

@@ -29,6 +29,13 @@ Draft compiler_fault(const Facts& facts, const char* cause) {
   return draft;
 }
 
+// Nor does the machine's health rest on such a toolkit's compiler.
+Outcome compiler_unknown(const Facts& facts) {
+  const Origin& gcc = facts.toolkits.gcc_version;
+  return compiling_package(facts) || !has_framework_for(facts, Backend::cuda) ? undecided(gcc)
+                                                                              : undecided(why_absent(gcc));
+}
+
 void cite_toolkit(Draft& draft, const Fact<CudaToolkit>& toolkit) {
   draft.because(say("toolkit.active").with("version", toolkit->version).with("path", toolkit->path), toolkit);
 }
@@ -66,7 +73,7 @@ Outcome compiler_missing(const Facts& facts) {
     return compiling_package(facts) ? undecided(toolkits.nvcc) : not_applicable();
   }
   if (is_windows(facts) || toolkits.gcc_version) return pass();
-  if (!toolkits.gcc_version.is_absent()) return undecided(toolkits.gcc_version);
+  if (!toolkits.gcc_version.is_absent()) return compiler_unknown(facts);
   Draft draft = compiler_fault(facts, "toolkit.missing").titled(say("toolkit.no-host-compiler"));
   if (!compiling_package(facts)) draft.as(Severity::info);
   return draft.because(say("toolkit.no-gcc"), toolkits.gcc_version)
@@ -86,9 +93,10 @@ bool has_own_host_compiler(const Facts& facts) {
 Outcome host_compiler_too_new(const Facts& facts) {
   const Fact<CudaToolkit>& toolkit = facts.toolkits.active;
   const Fact<std::string>& gcc = facts.toolkits.gcc_version;
-  if (!toolkit || !toolkit->has_nvcc || gcc.is_absent() || is_windows(facts) || has_own_host_compiler(facts))
+  if (!toolkit) return doubt_if_unreadable(toolkit);
+  if (!toolkit->has_nvcc || gcc.is_absent() || is_windows(facts) || has_own_host_compiler(facts))
     return not_applicable();
-  if (!gcc) return undecided(gcc);
+  if (!gcc) return compiler_unknown(facts);
   const CudaRelease* release = cuda_release(Version(toolkit->version));
   const std::optional<int> newest = toolkit->max_gcc || !release ? toolkit->max_gcc : release->max_gcc;
   if (!newest) return undecided(say("toolkit.unknown-release").with("version", toolkit->version));
@@ -140,7 +148,8 @@ Outcome judge_target(const Facts& facts, const Device& card) {
 
 Outcome cannot_target_card(const Facts& facts) {
   Outcome outcome;
-  if (!facts.toolkits.active || !facts.toolkits.active->has_nvcc) return outcome;
+  if (!facts.toolkits.active) return doubt_if_unreadable(facts.toolkits.active);
+  if (!facts.toolkits.active->has_nvcc) return outcome;
   for (const Device* card : gpus(facts, Vendor::nvidia)) {
     if (!is_masked_out(facts, *card)) outcome += judge_target(facts, *card);
   }

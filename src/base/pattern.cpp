@@ -50,6 +50,12 @@ std::optional<std::string> Pattern::capture(std::string_view text) const {
   return match->at(1);
 }
 
+std::optional<std::string_view> Pattern::capture_first(std::string_view text) const {
+  re2::StringPiece group;
+  if (!RE2::PartialMatch({text.data(), text.size()}, *compiled_, &group)) return std::nullopt;
+  return std::string_view(group.data(), group.size());
+}
+
 std::vector<Strings> Pattern::search_all(std::string_view text) const {
   std::vector<Strings> matches;
   std::size_t position = 0;

@@ -24,6 +24,8 @@ class Pattern {
   std::optional<Strings> search_from(std::string_view text, std::size_t& position) const;
   // The first group of the first match.
   std::optional<std::string> capture(std::string_view text) const;
+  // The same as a part of `text`.
+  std::optional<std::string_view> capture_first(std::string_view text) const;
   std::vector<Strings> search_all(std::string_view text) const;
   // The first group of each match, as a part of `text`. A search goes on from the end of that group.
   std::vector<std::string_view> capture_all(std::string_view text) const;

@@ -1,6 +1,9 @@
 #include "base/unicode.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cstdint>
+#include <cstring>
 
 namespace gpudoctor {
 namespace {
@@ -53,8 +56,17 @@ void append_utf8(std::string& text, char32_t code_point) {
   for (int i = following - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code_point >> (6 * i) & 0x3F));
 }
 
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+}
+
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
+    // Most of a log is ASCII, which is passed over eight bytes at a time.
+    for (std::uint64_t word = 0; text.size() > sizeof word; text.remove_prefix(sizeof word)) {
+      std::memcpy(&word, text.data(), sizeof word);
+      if ((word & 0x8080808080808080U) != 0) break;
+    }
     const std::size_t before = text.size();
     if (take_code_point(text) == replacement_character && before - text.size() == 1) return false;
   }

@@ -62,13 +62,6 @@ Strings resolve_devices(const Facts& facts, const Strings& names) {
   return chosen;
 }
 
-// That a device lacks a test is an answer too.
-bool is_unfinished(const Facts& facts) {
-  const auto answers = [](const Unmeasured& gap) { return gap.reason == WhyUnmeasured::unsupported; };
-  const std::vector<Unmeasured>& gaps = facts.benchmark.unmeasured;
-  return facts.benchmark.interrupted || (facts.measurements.empty() && std::none_of(gaps.begin(), gaps.end(), answers));
-}
-
 constexpr std::string_view clear_line = "\r\x1b[K";
 
 void draw_progress(double done, const std::string& doing) {
@@ -104,7 +97,6 @@ class Bench : public Command {
     Report report = diagnose(measure(output), all_rules(), output.style.language);
     report.command = name();
     report.seconds = std::floor((now() - start) * 1000) / 1000;
-    if (is_unfinished(report.facts) && report.status != Status::error) report.status = Status::undecided;
     emit(report, output);
     return exit_status_of(report);
   }

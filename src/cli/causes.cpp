@@ -17,7 +17,7 @@ class Causes : public Command {
     for (const std::string& id : id_ ? Strings{*id_} : cause_ids()) {
       report.causes->push_back(describe_cause(id, output.style.language));
     }
-    emit(report, output);
+    emit_as_it_is(report, output);
     return exit_status::healthy;
   }
 

@@ -3,10 +3,9 @@
 #include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "probes/logs/logs.hpp"
+#include "cli/ticket.hpp"
 #include "report/load.hpp"
 #include "report/redact.hpp"
-#include "rules/rules.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -17,7 +16,8 @@ Report comparable_report(const std::string& path, Language language) {
   try {
     if (excerpt.passages.size() > 1) throw InputError("it is too large to be a report");
     Report saved = load_report(excerpt.passages.empty() ? "" : excerpt.passages.front().text);
-    return redact(diagnose(std::move(saved.facts), all_rules(), language), all_rules(), language);
+    const Judge judge = [language](Report one) { return judge_report(std::move(one), language); };
+    return redact(judge({.facts = std::move(saved.facts)}), judge, language);
   } catch (const InputError& error) {
     throw InputError(cat(excerpt.source, ": ", error.what()));
   }

@@ -7,10 +7,10 @@
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
 #include "cli/output.hpp"
+#include "cli/ticket.hpp"
 #include "probes/host/process.hpp"
 #include "report/fleet/census.hpp"
 #include "report/load.hpp"
-#include "rules/rules.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -57,7 +57,7 @@ class FleetCommand : public Command {
   }
 
   int run(const Output& output) override {
-    Census census(all_rules(), output.style.language);
+    Census census([&output](Report saved) { return judge_report(std::move(saved), output.style.language); });
     Intake intake(census);
     const Receiver receive = [&](Delivery delivery) { intake.take(std::move(delivery)); };
     if (slurm_) {

@@ -9,25 +9,28 @@
 #include "render/document.hpp"
 #include "render/prometheus.hpp"
 #include "report/embed.hpp"
+#include "report/redact.hpp"
 
 namespace gpudoctor {
 namespace {
+
+std::string render_page(Report report, bool html, const Style& style) {
+  // Only a report is made for posting, so only its pages carry the facts along.
+  const std::string data = report.command != "report" ? ""
+                           : html                     ? embeddable(report)
+                                                      : embeddable(report, markdown_limit * 5 / 8);
+  return (html ? render_html : render_markdown)(arrange(report, style), style, data);
+}
+
+}  // namespace
 
 std::string render(const Report& report, const std::string& format, const Style& style) {
   if (format == "json") return write_json(report_type(), &report, Layout::indented) + '\n';
   if (format == "jsonl") return write_json(report_type(), &report, Layout::one_line) + '\n';
   if (format == "prometheus") return render_prometheus(report);
-  // Only a report is made for posting, so only its pages carry the facts along.
-  const bool carries_facts = report.command == "report";
-  if (format == "markdown") {
-    const std::string data = carries_facts ? embeddable(report, markdown_limit * 3 / 4) : "";
-    return render_markdown(arrange(report, style), style, data);
-  }
-  if (format == "html") return render_html(arrange(report, style), style, carries_facts ? embeddable(report) : "");
+  if (format == "markdown" || format == "html") return render_page(report, format == "html", style);
   return render_text(arrange(report, style), style);
 }
-
-}  // namespace
 
 Style style_for(const Output& output, Stream stream) {
   const Host host = Host::live();
@@ -57,7 +60,11 @@ void refuse_to_overwrite(const Strings& inputs, const Output& output) {
   }
 }
 
-void emit(const Report& report, const Output& output, Stream stream) {
+void emit(const Report& report, const Output& output, Stream stream, const Strings& inputs) {
+  emit_as_it_is(without_credentials(report, inputs), output, stream);
+}
+
+void emit_as_it_is(const Report& report, const Output& output, Stream stream) {
   const std::string format = output.format.value_or(report.command == "report" ? "json" : "text");
   write_result(render(report, format, style_for(output, stream)), output, stream);
 }

@@ -13,8 +13,13 @@ void refuse_to_overwrite(const Strings& inputs, const Output& output);
 // The colour and the width that suit where the result goes.
 Style style_for(const Output& output, Stream stream);
 
-// Renders the report in the chosen format, and writes it to -o or else to the stream.
-void emit(const Report& report, const Output& output, Stream stream = Stream::out);
+std::string render(const Report& report, const std::string& format, const Style& style);
+
+// Renders the report in the chosen format, and writes it to -o or else to the stream. People paste every command's
+// output, so credentials are taken out, also those that are labelled only in the `inputs` that the report quotes.
+void emit(const Report& report, const Output& output, Stream stream = Stream::out, const Strings& inputs = {});
+// For a report that is redacted already, or that the user wants whole.
+void emit_as_it_is(const Report& report, const Output& output, Stream stream = Stream::out);
 // The same for text that needs no rendering.
 void write_result(std::string_view text, const Output& output, Stream stream = Stream::out);
 

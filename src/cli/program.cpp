@@ -5,6 +5,7 @@
 #include "cli/manual/manual.hpp"
 #include "cli/output.hpp"
 #include "probes/worker/worker.hpp"
+#include "report/redact.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -63,9 +64,14 @@ int run_command(const Strings& arguments) {
 }  // namespace
 
 int exit_status_of(const Report& report, bool strict) {
-  if (report.status == Status::undecided) return exit_status::undecided;
-  const bool fails = report.status == Status::error || (strict && report.status == Status::warning);
-  return fails ? exit_status::failed : exit_status::healthy;
+  const bool open = report.status == Status::undecided;
+  // What is undecided may hold a warning too, or lack machines beside those that were read.
+  const bool warns =
+      open ? report.requirements.empty() &&
+                 (report.primary || (report.fleet && report.fleet->machines > std::ssize(report.fleet->undecided)))
+           : report.status == Status::warning;
+  if (report.status == Status::error || (strict && warns)) return exit_status::failed;
+  return open ? exit_status::undecided : exit_status::healthy;
 }
 
 int run_program(const Strings& arguments) {
@@ -73,7 +79,8 @@ int run_program(const Strings& arguments) {
     if (arguments.size() == 2 && arguments.front() == worker_flag) serve_as_worker(arguments.back());
     return run_command(arguments);
   } catch (const InputError& error) {
-    print(Stream::err, cat("gpudoctor: ", printable(error.what()), '\n'));
+    print(Stream::err,
+          cat("gpudoctor: ", printable(without_credentials(error.what(), {command_line(arguments)})), '\n'));
     return exit_status::usage;
   } catch (const std::exception& error) {
     print(Stream::err, cat("gpudoctor: internal error: ", printable(error.what()), '\n'));

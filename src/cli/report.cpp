@@ -1,40 +1,24 @@
+#include <algorithm>
+
+#include "cli/attachment.hpp"
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
 #include "cli/output.hpp"
-#include "probes/logs/logs.hpp"
+#include "cli/ticket.hpp"
+#include "render/document.hpp"
 #include "report/redact.hpp"
 #include "report/schema.hpp"
-#include "rules/rules.hpp"
 
 namespace gpudoctor {
 namespace {
 
-constexpr std::size_t attachment_limit = std::size_t{256} << 10;
-constexpr std::string_view attachment_gap = "[…]\n";
-
-// The start, which has the versions, and the end, which has the error. A cut line could hide what a secret is.
-std::string start_and_end_of(const std::string& text) {
-  const std::size_t head = text.rfind('\n', attachment_limit / 4) + 1;
-  const std::size_t from = text.size() - attachment_limit * 3 / 4;
-  std::size_t tail = text.find('\n', from);
-  if (tail >= text.size() - 1) tail = std::min(text.find(' ', from), text.size() - 1);
-  return cat(text.substr(0, head), attachment_gap, text.substr(tail + 1));
-}
-
-Attachment attachment_from(const std::string& path) {
-  const Excerpt excerpt = read_excerpt(path);
-  Strings passages;
-  for (const Excerpt::Passage& passage : excerpt.passages) passages.push_back(passage.text);
-  // A progress bar ends its lines with CR alone.
-  const std::string text =
-      replace_all(replace_all(join(passages, cat('\n', attachment_gap)), "\r\n", "\n"), "\r", "\n");
-  const bool too_long = text.size() > attachment_limit;
-  Attachment attachment{base_name(excerpt.source), too_long ? start_and_end_of(text) : text,
-                        too_long || passages.size() > 1};
-  for (const Finding& finding : diagnose(facts_from({excerpt}), all_rules(), Language::en).findings) {
-    if (!finding.caused_by && finding.severity != Severity::info) add_once(attachment.shows, finding.id);
-  }
-  return attachment;
+// An issue's text has room for less than a file has. Placeholders and findings take some of it.
+std::size_t room_for_each_log(const Report& report, const Output& output, std::size_t count) {
+  constexpr std::size_t reserve = 6000;
+  constexpr std::size_t least = 2000;
+  if (output.format != "markdown" || count == 0) return attachment_limit;
+  const std::size_t used = render(report, "markdown", output.style).size() + reserve;
+  return std::max(least, (markdown_limit - std::min(used, markdown_limit)) * 4 / 5 / count);
 }
 
 class ReportCommand : public Command {
@@ -56,16 +40,25 @@ class ReportCommand : public Command {
       write_result(report_schema(), output);
       return exit_status::healthy;
     }
-    std::vector<Attachment> attachments;
-    for (const std::string& path : logs_) attachments.push_back(attachment_from(path));
-    Report report = examination_.run(name(), output.style.language);
-    report.attachments = std::move(attachments);
+    const Language language = output.style.language;
+    std::vector<Excerpt> logs;
+    for (const std::string& path : logs_) logs.push_back(read_excerpt(path));
+    Report report = examination_.run(name(), language);
+    const std::size_t room = room_for_each_log(report, output, logs.size());
+    Strings left_out;
+    for (const Excerpt& log : logs) {
+      report.attachments.push_back(attachment_of(log, judge_logs({log}, language), room));
+      if (report.attachments.back().shortened) std::ranges::move(texts_of({log}), std::back_inserter(left_out));
+    }
+    const Judge judge = [language](Report saved) { return judge_report(std::move(saved), language); };
+    report.notes.clear();
+    report = judge(std::move(report));
 
     // A ticket is whole, whatever -q says.
     Output ticket = output;
     ticket.style.quiet = false;
     ticket.style.verbose = output.style.verbose || ticket.format == "text";
-    emit(no_redact_ ? report : redact(report, all_rules(), output.style.language), ticket);
+    emit_as_it_is(no_redact_ ? report : redact(report, judge, language, left_out), ticket);
     return exit_status::healthy;
   }
 

@@ -102,7 +102,7 @@ Report examine_for(const Strings& expressions, Examination examination, Language
 
   const auto examine = [&] {
     Report report = examination.run("check", language);
-    judge_requirements(report, demands, all_rules(), language);
+    judge_requirements(report, demands, all_rules().rules, language);
     return report;
   };
   Report report = examine();

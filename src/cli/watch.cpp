@@ -13,7 +13,6 @@
 #include "probes/job/setting.hpp"
 #include "render/document.hpp"
 #include "rules/rules.hpp"
-#include "rules/workload/rules.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -36,7 +35,7 @@ class Progress {
     if (now() < due_) return;
     due_ = now() + (redraws_ ? 1 : steady_seconds_for_early_word / 2);
     const Style style = style_for(output_, Stream::err);
-    const Report report = diagnose({.workload = monitor.workload(false)}, workload_rules(), style.language);
+    const Report report = diagnose({.workload = monitor.workload(false)}, job_rules(), style.language);
     if (redraws_) {
       const std::string text = render_text(arrange_live(report, style), style);
       print(Stream::err, eraser() + text);
@@ -119,8 +118,7 @@ class Watch : public Command {
     if (seen.stuck) facts.stuck_calls.push_back(*seen.stuck);
     const double seconds = seen.workload.seconds;
     facts.workload = std::move(seen.workload);
-    const std::vector<Rule> own = workload_rules();
-    Report report = diagnose(std::move(facts), check_environment ? all_rules() : own, language);
+    Report report = diagnose(std::move(facts), check_environment ? all_rules() : job_rules(), language);
     report.command = name();
     report.seconds = seconds;
     return report;
@@ -133,8 +131,9 @@ class Watch : public Command {
       throw InputError(cat("no process with the id ", *pid_, " is running"));
     }
     Observation seen;
+    Strings command;
     if (pid) {
-      const Strings command = process_details(host_, *pid).arguments;
+      command = process_details(host_, *pid).arguments;
       catch_interrupts();
       seen = observe({.pid = *pid, .timeout = timeout_}, output, [](double seconds) {
         sleep_for(seconds);
@@ -145,7 +144,7 @@ class Watch : public Command {
       forget_interrupt();
     }
     const Report report = conclude(std::move(seen), "", output.style.language);
-    emit(report, output);
+    emit(report, output, Stream::out, {command_line(command)});
     return exit_status_of(report);
   }
 
@@ -160,12 +159,12 @@ class Watch : public Command {
     const Report report =
         conclude(std::move(seen), target.server != nullptr ? target.server->folder() : "", output.style.language);
     try {
-      emit(report, output, Stream::err);
+      emit(report, output, Stream::err, {command_line(command_)});
     } catch (const InputError& error) {
       print(Stream::err, cat("gpudoctor: ", printable(error.what()), '\n'));
       Output instead = output;
       instead.file.reset();
-      emit(report, instead, Stream::err);
+      emit(report, instead, Stream::err, {command_line(command_)});
     }
   }
 

@@ -18,22 +18,59 @@ std::vector<Evidence> word_evidence(const Draft& draft, Language language) {
   return evidence;
 }
 
-void conclude(Report& report) {
+// The one place that gives a diagnosis its status.
+void conclude(Report& report, const Verdict& verdict, Language language) {
+  const Finding* primary = nullptr;
+  bool has_error = false;
   for (const Finding& finding : report.findings) {
     const bool ignored = has(report.ignored, finding.id) || has(report.ignored, finding.caused_by.value_or(""));
     if (finding.severity == Severity::info || ignored) continue;
-    if (!report.primary) report.primary = finding.id;
-    if (report.status != Status::error) {
-      report.status = finding.severity == Severity::error ? Status::error : Status::warning;
+    if (!primary) primary = &finding;
+    has_error = has_error || finding.severity == Severity::error;
+  }
+  if (primary) report.primary = primary->id;
+  report.status = has_error                                  ? Status::error
+                  : verdict.proof == Verdict::Proof::blocked ? Status::undecided
+                  : primary                                  ? Status::warning
+                  : verdict.proof == Verdict::Proof::shown   ? Status::ok
+                                                             : Status::undecided;
+  const bool by_finding = primary && report.status != Status::undecided;
+  report.headline = by_finding ? primary->title : word(verdict.headline, language);
+  if (by_finding && primary->confidence == Confidence::likely)
+    report.headline = word(say("engine.likely").with("title", primary->title), language);
+  if (verdict.scope && (by_finding || verdict.proof != Verdict::Proof::shown))
+    report.notes.push_back(word(*verdict.scope, language));
+  for (const auto& [name, version, reason] : verdict.not_checked)
+    report.not_checked.push_back({name, version, word(reason, language)});
+  for (const Message& note : verdict.notes) report.notes.push_back(word(note, language));
+}
+
+// Where a log leaves several causes open, the machine's own facts choose among them.
+std::optional<Draft> weigh_guess(const Draft& guess, const Strings& found, const Strings& passed) {
+  Strings causes = guess.alternatives;
+  causes.insert(causes.begin(), guess.id);
+  auto cause = std::ranges::find_if(causes, [&](const std::string& id) { return has(found, id); });
+  if (cause == causes.end())
+    cause = std::ranges::find_if(causes, [&](const std::string& id) { return !has(passed, id); });
+  if (cause == causes.end()) return std::nullopt;
+  Draft draft = cause == causes.begin() ? guess : finding(*cause);
+  draft.evidence = guess.evidence;
+  draft.deciding_command = guess.deciding_command;
+  std::erase_if(causes, [&](const std::string& id) { return id == draft.id || has(passed, id); });
+  return draft.likely(causes);
+}
+
+std::vector<Draft> drafts_from_logs(const Facts& logs, const Rulebook& book, const Strings& found,
+                                    const Strings& passed, std::vector<Draft::Clue>& unexplained) {
+  std::vector<Draft> drafts;
+  for (const Rule& rule : book.rules) {
+    for (const Draft& draft : rule.judge(logs).findings) {
+      auto weighed = draft.confidence == Confidence::likely ? weigh_guess(draft, found, passed) : draft;
+      if (weighed) drafts.push_back(std::move(*weighed));
+      if (!weighed) unexplained.insert(unexplained.end(), draft.evidence.begin(), draft.evidence.end());
     }
   }
-  // A remark on an optional part says nothing of the rest.
-  const auto is_remark = [](const Finding& finding) { return finding.severity == Severity::info; };
-  if (report.passed.empty() && std::all_of(report.findings.begin(), report.findings.end(), is_remark))
-    report.status = Status::undecided;
-  // A sound machine is no verdict on a job.
-  if (report.facts.workload && !report.primary && !has(report.passed, "workload.data-loader-bound"))
-    report.status = Status::undecided;
+  return drafts;
 }
 
 }  // namespace
@@ -60,12 +97,12 @@ Finding word_finding(const Draft& draft, Language language) {
           .alternatives = draft.confidence == Confidence::likely ? draft.alternatives : Strings{}};
 }
 
-Report diagnose(Facts facts, std::span<const Rule> rules, Language language, const Strings& ignored) {
+Report diagnose(Facts facts, const Rulebook& book, Language language, const Strings& ignored, const Facts* logs) {
   // Several rules may judge one cause: a finding outranks a doubt, and a doubt outranks a pass.
   std::map<std::string_view, Outcome> outcomes;
   std::vector<Draft> drafts;
   Strings found;
-  for (const Rule& rule : rules) {
+  for (const Rule& rule : book.rules) {
     const Outcome outcome = rule.judge(facts);
     outcomes[rule.id] += outcome;
     for (const Draft& draft : outcome.findings) {
@@ -75,20 +112,27 @@ Report diagnose(Facts facts, std::span<const Rule> rules, Language language, con
   }
 
   Report report{.gpudoctor_version = GPUDOCTOR_VERSION, .ignored = ignored, .facts = std::move(facts)};
-  for (const Placed& placed : find_roots(std::move(drafts), ignored)) {
-    report.findings.push_back(word_finding(placed.draft, language));
-    report.findings.back().caused_by = placed.caused_by;
-  }
   for (const auto& [id, outcome] : outcomes) {
     if (has(found, id)) continue;
     if (!outcome.doubts.empty()) {
-      report.undecided.push_back({std::string(id), word(outcome.doubts.front(), language)});
+      report.undecided.push_back({std::string(id), word(outcome.doubts.front().reason, language)});
     } else if (outcome.passed) {
       report.passed.emplace_back(id);
     }
   }
+  Hearing hearing{report, outcomes, logs};
+  for (Draft& draft :
+       logs ? drafts_from_logs(*logs, book, found, report.passed, hearing.unexplained) : std::vector<Draft>{}) {
+    std::erase(report.passed, draft.id);
+    std::erase_if(report.undecided, [&](const Undecided& doubt) { return doubt.id == draft.id; });
+    drafts.push_back(std::move(draft));
+  }
+  for (const Placed& placed : find_roots(std::move(drafts), ignored)) {
+    report.findings.push_back(word_finding(placed.draft, language));
+    report.findings.back().caused_by = placed.caused_by;
+  }
   report.notes = notes_on(report.facts, language);
-  conclude(report);
+  conclude(report, book.verdict(hearing), language);
   return report;
 }
 

@@ -69,14 +69,22 @@ Outcome pass() {
 
 Outcome undecided(Message reason) {
   Outcome outcome;
-  outcome.doubts.push_back(std::move(reason));
+  outcome.doubts.push_back({std::move(reason)});
   return outcome;
 }
 
-Outcome undecided(const Origin& missing) {
-  if (missing.source.empty()) return undecided(say("absence.no-evidence"));
+Message why_absent(const Origin& missing) {
+  if (missing.source.empty()) return say("absence.no-evidence");
   const std::string source = missing.detail.empty() ? missing.source : cat(missing.source, " (", missing.detail, ")");
-  return undecided(say("absence." + name_of(missing.absence)).with("source", source));
+  return say("absence." + name_of(missing.absence)).with("source", source);
 }
+
+Outcome undecided(const Origin& missing) {
+  Outcome outcome;
+  outcome.doubts.push_back({why_absent(missing), missing});
+  return outcome;
+}
+
+Outcome doubt_if_unreadable(const Origin& fact) { return is_unreadable(fact) ? undecided(fact) : not_applicable(); }
 
 }  // namespace gpudoctor

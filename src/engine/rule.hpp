@@ -49,10 +49,17 @@ struct Draft {
 
 Draft finding(std::string cause_id);
 
+// Why a rule could not decide.
+struct Doubt {
+  Message reason;
+  Origin missing = {};  // the fact that it lacked, if that is why
+  std::string framework = {};
+};
+
 // How a rule ends. Outcomes add up, for a rule that judges each device in turn.
 struct Outcome {
   std::vector<Draft> findings;
-  std::vector<Message> doubts;
+  std::vector<Doubt> doubts;
   bool passed = false;
 
   Outcome() = default;
@@ -60,11 +67,15 @@ struct Outcome {
   Outcome& operator+=(const Outcome& other);
 };
 
+Message why_absent(const Origin& missing);
+
 inline Outcome not_applicable() { return {}; }
 Outcome pass();
 Outcome undecided(Message reason);
 // Undecided for want of this fact.
 Outcome undecided(const Origin& missing);
+// Undecided if the look for this fact went wrong; else nothing.
+Outcome doubt_if_unreadable(const Origin& fact);
 template <class A, class B>
 Outcome undecided(const Fact<A>& first, const Fact<B>& second) {
   return undecided(first ? second.origin() : first.origin());

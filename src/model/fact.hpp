@@ -23,6 +23,12 @@ struct Origin {
   std::string detail;  // the system's own words for a failure
 };
 
+// Whether the look for a fact went wrong, as opposed to finding nothing or not being made.
+inline bool is_unreadable(const Origin& fact) {
+  return fact.absence != Absence::not_collected && fact.absence != Absence::not_present &&
+         fact.absence != Absence::unsupported;
+}
+
 // An origin that is no part of a fact. With a plain Origin, `known ? fact : origin` would compile and drop the value.
 struct BareOrigin : Origin {};
 

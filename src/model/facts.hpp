@@ -19,11 +19,19 @@ namespace gpudoctor {
 // `image`: a tree read through --root, where nothing ran. `log`: pasted text, which shows only a part of a machine.
 GPUDOCTOR_ENUM(FactSource, machine, image, log)
 
+// A native program that uses GPUs.
+struct Program {
+  std::string name;
+  std::string path;
+  GPUDOCTOR_FIELDS(name, path)
+};
+
 // Everything known about one machine. Probes, log readers and saved reports fill it; rules only read it.
 struct Facts {
   FactSource source = FactSource::machine;
   std::vector<Device> devices;
   std::vector<Framework> frameworks;
+  std::vector<Program> programs;
   std::vector<Measurement> measurements;
   Benchmark benchmark;
   System system;
@@ -37,8 +45,8 @@ struct Facts {
   Log log;
   std::vector<StuckCall> stuck_calls;
   std::optional<Workload> workload;
-  GPUDOCTOR_FIELDS(source, devices, frameworks, measurements, benchmark, system, pci, nvidia, amd, intel, opencl,
-                   toolkits, python, log, stuck_calls, workload)
+  GPUDOCTOR_FIELDS(source, devices, frameworks, programs, measurements, benchmark, system, pci, nvidia, amd, intel,
+                   opencl, toolkits, python, log, stuck_calls, workload)
 };
 
 // Look-ups. Each pointer is null where that source does not see the device.

@@ -22,6 +22,14 @@ struct MemoryView {
   GPUDOCTOR_FIELDS(total_bytes, free_bytes, own_bytes)
 };
 
+// A finding in pasted output of gpudoctor itself.
+struct QuotedFinding {
+  Sighting headline;  // its name is the cause
+  bool warning = false;
+  bool likely = false;
+  GPUDOCTOR_FIELDS(headline, warning, likely)
+};
+
 struct Log {
   Strings sources;
   std::vector<Sighting> symptoms;  // the first of each, in the log's order
@@ -30,7 +38,13 @@ struct Log {
   Fact<MemoryView> memory;
   Fact<std::string> last_error;  // recognised or not
   Strings cut_short;             // the sources of which a part was not read
-  GPUDOCTOR_FIELDS(sources, symptoms, failed_libraries, seen_libraries, memory, last_error, cut_short)
+  Fact<std::string> failure;     // the gravest sign of failure that no harmless message accounts for
+  Strings prose;                 // the sources that are documentation, or mostly sentences
+  Strings source_code;
+  std::vector<QuotedFinding> quoted_findings;
+  Fact<std::string> quoted_verdict;  // the headline of a pasted check that was healthy
+  GPUDOCTOR_FIELDS(sources, symptoms, failed_libraries, seen_libraries, memory, last_error, cut_short, failure, prose,
+                   source_code, quoted_findings, quoted_verdict)
 };
 
 }  // namespace gpudoctor

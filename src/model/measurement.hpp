@@ -70,7 +70,8 @@ struct Benchmark {
   std::optional<DenseNetwork> dense;
   std::optional<double> stress_seconds;
   bool interrupted = false;
-  GPUDOCTOR_FIELDS(unmeasured, loads, dense, stress_seconds, interrupted)
+  bool requested = false;  // measuring was the purpose of the run
+  GPUDOCTOR_FIELDS(unmeasured, loads, dense, stress_seconds, interrupted, requested)
 };
 
 // The dense step of one device against the CPU's, in microseconds.

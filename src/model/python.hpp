@@ -47,6 +47,13 @@ struct OtherPython {
   GPUDOCTOR_FIELDS(pip, executable, frameworks)
 };
 
+// An environment of the project in the current folder.
+struct ProjectEnvironment {
+  std::string prefix;
+  std::vector<Distribution> frameworks;
+  GPUDOCTOR_FIELDS(prefix, frameworks)
+};
+
 struct Python {
   Fact<std::string> executable;
   Fact<std::string> version;
@@ -54,14 +61,19 @@ struct Python {
   Fact<int> bits;
   Fact<Installer> installer;  // the one that made this environment
   Fact<bool> externally_managed;
-  Fact<std::string> index_url;  // a package mirror that the user has configured, without its password
+  Fact<std::string> index_url;  // a package mirror that the user has configured, with stars for its credentials
   Fact<std::vector<Distribution>> distributions;
   Fact<EnvironmentKind> kind;
   Fact<Strings> search_path;  // where imports look for packages, in order
   Fact<Strings> leftovers;    // "~orch": what pip set aside and never removed
   Fact<OtherPython> other;
+  Fact<std::string> passed_over;  // what `python` runs, when another environment was read in its place
+  Fact<bool> of_sudo_caller;      // whether sudo's caller's variables were found; not collected without sudo
+  std::vector<ProjectEnvironment> unread_environments = {};
+  int omitted_distributions = 0;  // of no concern to a GPU, and left out to fit a page
   GPUDOCTOR_FIELDS(executable, version, prefix, bits, installer, externally_managed, index_url, distributions, kind,
-                   search_path, leftovers, other)
+                   search_path, leftovers, other, passed_over, of_sudo_caller, unread_environments,
+                   omitted_distributions)
 };
 
 GPUDOCTOR_ENUM(Backend, cpu, cuda, rocm, xpu, opencl, directml)
@@ -104,7 +116,7 @@ struct DamagedFile {
 };
 
 // `failed`: the import or the operation raised. `cpu_only`: it imported, and offered no GPU.
-GPUDOCTOR_ENUM(TrialResult, ran_on_gpu, cpu_only, wrong_result, failed, crashed, timed_out)
+GPUDOCTOR_ENUM(TrialResult, ran_on_gpu, cpu_only, wrong_result, failed, crashed, timed_out, not_run)
 
 // What happened when the framework was really imported, under --deep.
 struct Trial {

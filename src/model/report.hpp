@@ -72,13 +72,21 @@ struct Change {
   GPUDOCTOR_FIELDS(path, before, after, suspect)
 };
 
-// A log that goes along with a report. It has no part in the findings.
+// A log that goes along with a report. It is judged with the facts.
 struct Attachment {
   std::string name;
   std::string text;
   bool shortened = false;
   Strings shows = {};  // the causes that `explain` finds in it
   GPUDOCTOR_FIELDS(name, text, shortened, shows)
+};
+
+// GPU software that was found and not judged.
+struct NotChecked {
+  std::string name;
+  TextOrNull version;
+  std::string reason;
+  GPUDOCTOR_FIELDS(name, version, reason)
 };
 
 // An entry of the catalog, as `causes` lists it.
@@ -97,9 +105,11 @@ struct Report {
   std::string gpudoctor_version;
   std::string command;
   Status status = Status::ok;
+  TextOrNull headline;  // what was shown, or what is missing, in a sentence or two
   std::optional<std::string> primary;
   std::vector<Finding> findings;  // each root, the primary first, followed by its consequences
   std::vector<Undecided> undecided;
+  std::vector<NotChecked> not_checked;
   Strings passed;
   Strings ignored;
   Strings notes;  // remarks that are no finding, such as a busy GPU that was left alone
@@ -112,8 +122,9 @@ struct Report {
   std::optional<Fleet> fleet;
   std::vector<Attachment> attachments;
   std::optional<Strings> redacted;  // the kinds of value that were removed; null when none was looked for
-  GPUDOCTOR_FIELDS(schema_version, gpudoctor_version, command, status, primary, findings, undecided, passed, ignored,
-                   notes, requirements, seconds, facts, causes, plan, changes, fleet, attachments, redacted)
+  GPUDOCTOR_FIELDS(schema_version, gpudoctor_version, command, status, headline, primary, findings, undecided,
+                   not_checked, passed, ignored, notes, requirements, seconds, facts, causes, plan, changes, fleet,
+                   attachments, redacted)
 };
 
 // Far above real use: a machine with 8 GPUs and 400 packages takes about 200 KiB.

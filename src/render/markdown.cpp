@@ -178,7 +178,8 @@ std::string render_markdown(const Document& document, const Style& style, std::s
     ending =
         folded(word(say("render.data"), style.language), cat(data_mark, "\n\n", code_block("json", std::string(data))));
   }
-  std::string text = markdown_sections(document, style.language, markdown_limit - ending.size());
+  std::string text =
+      markdown_sections(document, style.language, markdown_limit - std::min(ending.size(), markdown_limit * 3 / 4));
   // The mark comes after the verdict, which stays the first line.
   if (!data.empty()) text.insert(std::min(text.find("\n\n"), text.size()), cat("\n\n", page_mark));
   text += ending;

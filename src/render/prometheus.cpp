@@ -53,7 +53,9 @@ std::string verdict_gauges(const Report& report) {
   for (const Requirement& one : report.requirements) met.set({{"expression", one.expression}}, one.met ? *one.met : -1);
   Gauge duration("check_duration_seconds", "How long the check took.");
   if (report.seconds) duration.set({}, *report.seconds, 3);
-  return status.text() + findings.text() + doubts.text() + met.text() + duration.text();
+  Gauge skipped("not_checked", "1 for each GPU program that was found and not judged.");
+  for (const NotChecked& one : report.not_checked) skipped.set({{"name", one.name}, {"version", one.version}}, 1);
+  return status.text() + findings.text() + doubts.text() + skipped.text() + met.text() + duration.text();
 }
 
 std::string device_gauges(const Facts& facts) {

@@ -54,6 +54,12 @@ class Terminal {
   void operator()(const Headline& headline) {
     const std::string title = cat(mark(headline.tone), printable(headline.text));
     const std::string tag = printable(headline.tag);
+    if (tag.empty() && headline.tone == Tone::faint) {
+      std::string margin;
+      for (const std::string& piece : wrap(title, room(2)))
+        line(std::exchange(margin, "  ") + paint(piece, headline.tone, true));
+      return;
+    }
     const std::size_t used = display_width(title) + display_width(tag);
     const std::string gap = spaces(std::max<std::size_t>(3, style_.width - std::min(style_.width, used)));
     line(paint(title, headline.tone, true) + (tag.empty() ? "" : gap + paint(tag, Tone::faint)));

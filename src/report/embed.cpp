@@ -2,8 +2,13 @@
 
 #include <zlib.h>
 
+#include <algorithm>
+#include <set>
+#include <utility>
+
 #include "base/error.hpp"
 #include "model/json.hpp"
+#include "report/redaction/shapes.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -53,16 +58,42 @@ std::string pack(const std::string& json) {
   return to_json(Packed{.bytes = static_cast<std::int64_t>(json.size()), .packed = to_base64(bytes)});
 }
 
-}  // namespace
-
-std::string embeddable(Report report, std::size_t room) {
-  report.attachments.clear();
+std::string escaped_or_packed(const Report& report, std::size_t room) {
   const std::string json = write_json(report_type(), &report, Layout::one_line);
   // These occur only inside strings, where an escape means the same.
   std::string escaped = json;
   for (const char sign : {'<', '>', '&', '`'}) escaped = replace_all(escaped, {&sign, 1}, "\\u" + hex(sign, 4));
-  if (escaped.size() > room) escaped = pack(json);
-  return escaped.size() > room ? "" : escaped;
+  return escaped.size() > room ? pack(json) : escaped;
+}
+
+// Leaves out a quarter of the packages that no rule looks at. Returns whether there were any.
+bool omit_packages(Report& report) {
+  Python& python = report.facts.python;
+  if (!python.distributions) return false;
+  std::set<std::string> needed;
+  for (const NotChecked& program : report.not_checked) needed.insert(program.name);
+  for (const Distribution& package : *python.distributions) {
+    for (const Dependency& dependency : package.dependencies.value_or({})) needed.insert(dependency.name);
+  }
+  const auto matters = [&](const Distribution& one) {
+    return one.dependencies.absence != Absence::not_collected || one.dependencies || needed.contains(one.name) ||
+           is_own_word(one.name);
+  };
+  const auto spare = std::ranges::stable_partition(*python.distributions, matters).size();
+  const std::size_t count = std::min(spare, spare / 4 + 50);
+  python.distributions->resize(python.distributions->size() - count);
+  python.omitted_distributions += static_cast<int>(count);
+  return count > 0;
+}
+
+}  // namespace
+
+std::string embeddable(Report& report, std::size_t room) {
+  std::vector<Attachment> attachments = std::exchange(report.attachments, {});
+  std::string data = escaped_or_packed(report, room);
+  while (data.size() > room && omit_packages(report)) data = escaped_or_packed(report, room);
+  report.attachments = std::move(attachments);
+  return data;
 }
 
 std::string unpack(std::string_view object, std::size_t limit) {

@@ -123,7 +123,9 @@ class Stocktaker {
   void add_python(const Python& python) {
     add("python.version", python.version);
     add("python.environment", python.prefix);
-    for (const Distribution& distribution : whole("packages", python.distributions)) {
+    for (const Distribution& distribution : python.omitted_distributions > 0
+                                                ? python.distributions.value_or({})
+                                                : whole("packages", python.distributions)) {
       // Two copies of one package are a difference too.
       std::string& versions = inventory_.values["packages." + distribution.name];
       versions += cat(versions.empty() ? "" : ", ", distribution.version, distribution.build.empty() ? "" : " ",

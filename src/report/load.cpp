@@ -89,27 +89,13 @@ std::string without_margin(std::string_view json, std::string_view margin) {
   return bare;
 }
 
-// The JSON of the last report in the text, whole if there is a whole one; empty if there is none.
+// The last report in the text, a whole one if there is one; empty if there is none.
 std::string find_report(std::string_view text) {
   const std::size_t mark = text.rfind(data_mark);
   if (mark != std::string_view::npos && !trim(text).starts_with('{')) text.remove_prefix(mark);
-  std::string found;
-  int unclosed = 0;
-  std::size_t read_to = 0;
-  for (const std::string_view brace : openings_in(text)) {
-    const auto start = static_cast<std::size_t>(brace.data() - text.data());
-    if (start < read_to) continue;
-    const Outline outline = outline_of(text.substr(start));
-    const bool ours = outline.schema_version ? outline.familiar || is_blank(text.substr(0, start))
-                                             : outline.has_facts && !outline.closed;
-    if (ours && (outline.closed || found.empty())) {
-      const std::size_t line_start = text.rfind('\n', start) + 1;
-      found = without_margin(outline.text, text.substr(line_start, start - line_start));
-    }
-    if (outline.closed) read_to = start + outline.text.size();
-    if (!outline.closed && ++unclosed == max_unclosed_objects) break;
-  }
-  return found;
+  const std::vector<FoundReport> found = reports_in(text);
+  const auto whole = std::find_if(found.rbegin(), found.rend(), [](const FoundReport& one) { return one.whole; });
+  return whole != found.rend() ? whole->json : found.empty() ? "" : found.front().json;
 }
 
 Report read_report(const Outline& outline) {
@@ -132,9 +118,30 @@ Report read_report(const Outline& outline) {
 
 }  // namespace
 
+std::vector<FoundReport> reports_in(std::string_view text) {
+  std::vector<FoundReport> found;
+  if (!contains(text, "\"schema_version\"") && !contains(text, "\"facts\"")) return found;
+  int unclosed = 0;
+  std::size_t read_to = 0;
+  for (const std::string_view brace : openings_in(text)) {
+    const auto start = static_cast<std::size_t>(brace.data() - text.data());
+    if (start < read_to) continue;
+    const Outline outline = outline_of(text.substr(start));
+    const bool ours = outline.schema_version ? outline.familiar || is_blank(text.substr(0, start))
+                                             : outline.has_facts && !outline.closed;
+    const std::size_t line_start = text.rfind('\n', start) + 1;
+    if (ours) {
+      found.push_back({start, outline.text.size(), outline.closed,
+                       without_margin(outline.text, text.substr(line_start, start - line_start))});
+    }
+    if (outline.closed) read_to = start + outline.text.size();
+    if (!outline.closed && ++unclosed == max_unclosed_objects) break;
+  }
+  return found;
+}
+
 bool holds_report(std::string_view text) {
-  if (contains(text, page_mark) || contains(text, data_mark)) return true;
-  return (contains(text, "\"schema_version\"") || contains(text, "\"facts\"")) && !find_report(text).empty();
+  return contains(text, page_mark) || contains(text, data_mark) || !reports_in(text).empty();
 }
 
 Report load_report(std::string_view text) {

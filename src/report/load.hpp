@@ -5,6 +5,16 @@
 
 namespace gpudoctor {
 
+struct FoundReport {
+  std::size_t begin = 0;
+  std::size_t size = 0;
+  bool whole = false;
+  std::string json;  // without what stood before each line
+};
+
+// Every report's JSON in the text, in order.
+std::vector<FoundReport> reports_in(std::string_view text);
+
 // Whether the text holds a report, or the start of one: as JSON, in its Markdown or HTML form, or inside other text.
 bool holds_report(std::string_view text);
 

@@ -11,6 +11,7 @@ namespace {
 // A diagnosis without its words.
 Strings verdicts_of(const Report& report) {
   Strings verdicts = report.passed;
+  verdicts.push_back(name_of(report.status));
   for (const Finding& finding : report.findings) {
     verdicts.push_back(
         cat(finding.id, name_of(finding.severity), name_of(finding.confidence), finding.caused_by.value_or("")));
@@ -26,35 +27,40 @@ Strings descriptions_in(const Facts& facts) {
   return descriptions;
 }
 
-Report redact_within(const Report& original, Reach reach, std::span<const Rule> rules, Language language) {
+Report redact_within(const Report& original, Reach reach, const Judge& judge, const Strings& sources) {
   // The findings are worded afresh, and only the rest is scrubbed.
-  Report kept{.notes = original.notes, .facts = original.facts, .attachments = original.attachments};
-  Scrubber scrubber(reach, descriptions_in(kept.facts));
-  scrubber.scrub(texts_in(kept));
-
-  Report report = diagnose(std::move(kept.facts), rules, language, original.ignored);
-  report.command = original.command;
-  report.seconds = original.seconds;
-  report.notes = std::move(kept.notes);
-  report.attachments = std::move(kept.attachments);
-  report.redacted = scrubber.kinds_removed();
-  return report;
+  Report kept{.facts = original.facts, .attachments = original.attachments};
+  Scrubber scrubber(Scope::everything, reach, descriptions_in(kept.facts));
+  scrubber.scrub(texts_in(kept), sources);
+  kept.command = original.command;
+  kept.ignored = original.ignored;
+  kept.seconds = original.seconds;
+  kept.redacted = scrubber.kinds_removed();
+  return judge(std::move(kept));
 }
 
 }  // namespace
 
-Report redact(const Report& report, std::span<const Rule> rules, Language language) {
+Report redact(const Report& report, const Judge& judge, Language language, const Strings& sources) {
   // A name may also be a word that a rule looks for. It is then removed from fewer places.
-  for (const Reach reach : {Reach::anywhere, Reach::words, Reach::folders}) {
-    Report redacted = redact_within(report, reach, rules, language);
+  for (const Reach reach : {Reach::anywhere, Reach::words, Reach::folders, Reach::labelled}) {
+    Report redacted = redact_within(report, reach, judge, sources);
     if (verdicts_of(redacted) == verdicts_of(report)) return redacted;
   }
-  Report narrowest = redact_within(report, Reach::labelled, rules, language);
-  if (verdicts_of(narrowest) == verdicts_of(report)) return narrowest;
   // No name is the reason, so none need stay.
-  Report widest = redact_within(report, Reach::anywhere, rules, language);
+  Report widest = redact_within(report, Reach::anywhere, judge, sources);
   add_once(widest.notes, word(say("redaction.changed-findings"), language));
   return widest;
+}
+
+Report without_credentials(Report report, const Strings& sources) {
+  Scrubber(Scope::credentials, Reach::anywhere, {}).scrub(texts_in(report), sources);
+  return report;
+}
+
+std::string without_credentials(std::string text, const Strings& sources) {
+  Scrubber(Scope::credentials, Reach::anywhere, {}).scrub({{&text}}, sources);
+  return text;
 }
 
 }  // namespace gpudoctor

@@ -92,7 +92,7 @@ def test_harmless_lines_and_the_drivers_ceiling_are_explained(explain):
     assert "bench --dense" in notes
 
 
-@pytest.mark.parametrize("text", ["", "\n\n", "It does not work, please help."])
+@pytest.mark.parametrize("text", ["", "\n\n", "lorem ipsum"])
 def test_text_with_nothing_to_judge_is_undecided(explain, text):
     result = explain(text, "--lang", "en")
     assert result.code == 3
@@ -113,13 +113,12 @@ def test_quoted_lines_hold_no_control_characters(explain):
     assert not set(shown) & set("\x1b\x07\x08\x7f\u009b\u202e")
 
 
-def test_a_saved_report_is_judged_again_and_only_alone(gpudoctor, explain, tmp_path):
+def test_a_saved_report_is_judged_again_and_two_are_refused(gpudoctor, explain, tmp_path):
     saved = explain(LOGS["driver.too-old"]).stdout
     assert explain(saved).primary == "driver.too-old"
     (tmp_path / "report.json").write_text(saved)
-    mixed = gpudoctor("explain", "report.json", "-", input=SMI)
-    assert mixed.code == 2
-    assert "report.json is a saved report" in mixed.stderr
+    both = gpudoctor("explain", "report.json", "-", input=saved)
+    assert (both.code, "are both saved reports" in both.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(("separator", "line"), [("\n", 200001), (" ", 1)])

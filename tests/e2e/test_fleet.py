@@ -106,13 +106,63 @@ def test_files_of_one_name_go_by_their_paths_and_an_old_report_is_judged_again(g
     assert gpudoctor("fleet", "--json", "n1", "n2").json["fleet"]["groups"][0]["hosts"] == "n[1-2]/report.json"
 
 
+JOINED = {
+    "array": lambda reports: json.dumps(reports),
+    "indented array": lambda reports: json.dumps(reports, indent=2),
+    "two arrays": lambda reports: json.dumps(reports[:1]) + "\n" + json.dumps(reports[1:]),
+    "object": lambda reports: json.dumps(dict(enumerate(reports))),
+    "indented object": lambda reports: json.dumps(dict(enumerate(reports)), indent=2),
+    "one line": lambda reports: "".join(map(json.dumps, reports)),
+    "one after another": lambda reports: "\n".join(json.dumps(one, indent=2) for one in reports),
+}
+
+
+@pytest.mark.parametrize("form", JOINED)
+def test_every_report_of_a_file_counts(gpudoctor, reports, form):
+    text = JOINED[form]([reports["healthy"], reports["broken"], reports["healthy"]])
+    result = gpudoctor("fleet", "--json", "-", input=text)
+    fleet = result.json["fleet"]
+    assert (result.code, fleet["machines"], len(fleet["healthy"]), fleet["unreadable"]) == (1, 3, 2, [])
+
+
+@pytest.mark.parametrize("form", ["markdown", "html"])
+def test_every_joined_page_counts(gpudoctor, new_machine, form):
+    names = ("upgraded_without_reboot", "natively_x8_card")
+    bad, good = (
+        CASES[name].build(new_machine).run("report", "--no-kernels", "--format", form).stdout for name in names
+    )
+    result = gpudoctor("fleet", "--json", "-", input=bad + good + good)
+    assert (result.code, result.json["fleet"]["healthy"]) == (1, ["stdin#2", "stdin#3"])
+    cut = gpudoctor("fleet", "--json", "-", input=bad[: bad.index("<!-- gpudoctor data")] + good)
+    assert (cut.code, len(cut.json["fleet"]["unreadable"])) == (3, 1)
+    named = gpudoctor("fleet", "--json", "-", input="".join(prefixed("a1: ", good) + prefixed("a2: ", bad)))
+    assert (named.code, named.json["fleet"]["machines"]) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda one: f"n0: {one}\n" + "".join(f"pdsh@head: n{n}: ssh exited with exit code 255\n" for n in range(1, 10)),
+        lambda one: f"{one}\n" + "".join(f"ssh: connect to host n{n} port 22: No route\n" for n in range(1, 10)),
+        lambda one: f"[{one}{', null' * 9}]",
+    ],
+)
+def test_unread_machines_make_a_clean_result_undecided(gpudoctor, reports, form):
+    result = gpudoctor("fleet", "-", input=form(json.dumps(reports["healthy"])))
+    assert (result.code, "9 of 10 machines could not be judged" in result.stdout) == (3, True)
+
+
+def test_an_array_that_is_cut_short_is_undecided(gpudoctor, reports):
+    assert gpudoctor("fleet", "-", input=f"[{json.dumps(reports['healthy'])},").code == 3
+
+
 def test_exit_status(gpudoctor, reports, tmp_path):
     (tmp_path / "good.json").write_text(json.dumps(reports["healthy"]))
     (tmp_path / "empty.json").touch()
     (tmp_path / "none").mkdir()
     runs = ["good.json", "good.json empty.json", "--strict good.json empty.json", "empty.json", "none", "absent", ""]
-    assert [gpudoctor("fleet", *run.split()).code for run in runs] == [0, 0, 1, 3, 3, 2, 2]
-    assert gpudoctor("fleet", "--json", "good.json", "empty.json").json["status"] == "warning"
+    assert [gpudoctor("fleet", *run.split()).code for run in runs] == [0, 3, 1, 3, 3, 2, 2]
+    assert gpudoctor("fleet", "--json", "good.json", "empty.json").json["status"] == "undecided"
 
 
 @pytest.mark.parametrize("filler", [b"\n", b"x"])

@@ -198,8 +198,10 @@ def test_the_fix_is_for_the_environments_installer_and_keeps_its_mirror(machine,
     with_pip = Environment(tmp_path / "pip").onnxruntime("onnxruntime")
     fix = check(machine, with_pip, env={"PIP_INDEX_URL": "https://mirror.example/simple"}).fix_text("package.cpu-build")
     assert "-m pip install" in fix and "--index-url https://mirror.example/simple" in fix
-    private = check(machine, with_pip, env={"PIP_INDEX_URL": "https://bob:pw123@mirror.example/simple"})
-    assert "--index-url" not in private.fix_text("package.cpu-build") and "pw123" not in private.stdout
+    for url in ("bob:sesame@mirror.example/simple", "mirror.example/sesame/simple", "mirror.example/simple?k=sesame"):
+        private = check(machine, with_pip, env={"PIP_INDEX_URL": f"https://{url}"})
+        assert '--index-url "$PIP_INDEX_URL"' in private.fix_text("package.cpu-build")
+        assert "sesame" not in private.stdout
 
 
 def test_a_venv_whose_interpreter_is_gone(machine, venv):
@@ -251,7 +253,7 @@ def test_a_damaged_file_is_a_finding_or_undecided(machine, venv, file):
         path.write_bytes(content)
         result = check(machine, venv)
         noticed = result.problems + [cause for cause in result.undecided if cause.startswith("package.")]
-        assert result.code in (0, 1) and noticed, content[:20]
+        assert result.json["status"] != "ok" and noticed, content[:20]
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,9 @@ def test_root_loads_no_driver_from_a_folder_that_others_can_write(as_root):
     assert as_root.calls() == set()
     assert mentions(result, "/opt/shared")
     assert "driver.missing" not in result.ids
+    assert (result.code, "/opt/shared" in result.json["headline"]) == (3, True)
+    for requirement in ("cuda", "gpu", "vram>=1GiB"):
+        assert as_root.check("--require", requirement, env={"LD_LIBRARY_PATH": "/opt/shared"}).code == 3
 
     as_root.path("/opt/shared").chmod(0o755)
     result = as_root.check("--no-kernels", env={"LD_LIBRARY_PATH": "/opt/shared"})

@@ -1,4 +1,4 @@
-"""Taking away any one fact of any machine never makes a rule certain of a new error."""
+"""Taking away any one fact of any machine never makes a rule certain of a new error, nor a faulty machine healthy."""
 
 import json
 
@@ -10,7 +10,7 @@ def each_without_one_fact(node, path=""):
     """Changes the tree in place, and yields the path of the fact that is unreadable meanwhile."""
     for key, child in list(node.items() if isinstance(node, dict) else enumerate(node)):
         if isinstance(child, dict) and ("value" in child or "absent" in child) and "test" not in child:
-            node[key] = {"absent": "no_permission", "source": "removed"}
+            node[key] = {"absent": "failed", "source": child.get("source") or "removed"}
             yield f"{path}.{key}"
             node[key] = child
         if isinstance(child, dict | list):
@@ -19,7 +19,7 @@ def each_without_one_fact(node, path=""):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
-def test_no_error_comes_of_a_missing_fact(name, new_machine, gpudoctor):
+def test_neither_an_error_nor_health_comes_of_a_missing_fact(name, new_machine, gpudoctor):
     checked = CASES[name].build(new_machine).check("--no-kernels", *CASES[name].options)
     report = {"schema_version": 1, "facts": checked.facts}
     variants = {path: json.dumps(report) for path in each_without_one_fact(checked.facts, "facts")}
@@ -34,3 +34,6 @@ def test_no_error_comes_of_a_missing_fact(name, new_machine, gpudoctor):
             if (finding["severity"], finding["confidence"]) == ("error", "certain"):
                 invented.append((path, group["id"]))
     assert invented == []
+    if checked.primary:
+        # The kernel log needs root, so health does not rest on it.
+        assert set(fleet["healthy"]) - {"facts.system.kernel.events"} == set()

@@ -5,11 +5,14 @@
 #include "base/error.hpp"
 #include "base/unicode.hpp"
 #include "base/version.hpp"
+#include "cli/attachment.hpp"
 #include "cli/requirements.hpp"
+#include "cli/ticket.hpp"
 #include "engine/diagnose.hpp"
 #include "model/json.hpp"
 #include "probes/binary/bytes.hpp"
 #include "probes/binary/fat_binary.hpp"
+#include "probes/fleet/array.hpp"
 #include "probes/fleet/splitter.hpp"
 #include "probes/logs/logs.hpp"
 #include "probes/python/metadata.hpp"
@@ -19,6 +22,7 @@
 #include "report/fleet/census.hpp"
 #include "report/load.hpp"
 #include "report/redact.hpp"
+#include "report/redaction/scrubber.hpp"
 #include "rules/rules.hpp"
 
 namespace gpudoctor {
@@ -82,24 +86,39 @@ void fuzz_log(std::string_view bytes) {
     bytes.remove_prefix(copied);
     return copied;
   };
-  render_every_way(diagnose(facts_from({read_excerpt(reader, "log")}), all_rules(), Language::en));
+  const Excerpt log = read_excerpt(reader, "log");
+  const Report report = judge_inputs({log}, Language::en);
+  render_every_way(without_credentials(report, texts_of({log})));
+  excerpt_of(attachment_of(log, report, 300));
 }
+
+Report judge_saved(Report saved) { return judge_report(std::move(saved), Language::zh); }
 
 void fuzz_report(std::string_view text) {
   holds_report(text);
   const Report saved = load_report(text);
   render_every_way(saved);
-  const Report again = diagnose(saved.facts, all_rules(), Language::zh);
-  changes_between(saved, redact(again, all_rules(), Language::zh));
+  const Report again = judge_saved(saved);
+  changes_between(saved, redact(again, judge_saved, Language::zh));
   render_every_way(again);
 }
 
 void fuzz_fleet(std::string_view text) {
-  Census census(all_rules(), Language::en);
+  Census census(judge_saved);
   Splitter splitter("stream", 1024, [&](const Delivery& delivery) { census.add(delivery.machine, delivery.text); });
   for (const std::string& line : lines(text)) splitter.take_line(line);
   splitter.finish();
+  census.add("whole", text);
+  ArraySplitter array("array", text.size(),
+                      [&](const Delivery& delivery) { census.add(delivery.machine, delivery.text); });
+  array.take(text);
+  array.finish();
   render_every_way(census.conclude());
+}
+
+void fuzz_secrets(std::string_view bytes) {
+  std::string text(bytes);
+  Scrubber(Scope::everything, Reach::anywhere, {}).scrub({{&text}}, {});
 }
 
 void fuzz_requirement(std::string_view text) { parse_demand(std::string(text)); }
@@ -115,6 +134,7 @@ Target chosen_target() {
                                               {"log", fuzz_log},
                                               {"report", fuzz_report},
                                               {"fleet", fuzz_fleet},
+                                              {"secrets", fuzz_secrets},
                                               {"requirement", fuzz_requirement}};
   return targets.at(Host::live().variable("GPUDOCTOR_FUZZ_TARGET").value_or(""));
 }

@@ -11,6 +11,7 @@ from harness import program
 from harness.environments import fat_binary, hip_bundle, library
 
 REPORT = program.ROOT / "tests/reports/schema-1.json"
+SECRETS = program.ROOT / "tests/secrets"
 
 
 def elf_seeds(scratch):
@@ -59,9 +60,13 @@ SEEDS = {
     ],
     "log": log_seeds,
     "report": report_seeds,
+    "secrets": lambda _: [
+        path.read_bytes()[at : at + 600] for path in SECRETS.glob("*.toml") for at in range(0, 12000, 500)
+    ],
     "requirement": lambda _: [b"vram >= 8GiB", b"cuda>=12.1", b"torch"],
     "fleet": lambda _: [
-        b'a: {\na:  "schema_version": 1,\na:  "facts": {}\na: }\nb | FAILED | rc=1 >>\n[pod/c/d] {}\npdsh@e: f: g\n'
+        b'a: {\na:  "schema_version": 1,\na:  "facts": {}\na: }\nb | FAILED | rc=1 >>\n[pod/c/d] {}\npdsh@e: f: g\n',
+        b'[{"schema_version":1,"facts":{}},null]',
     ],
 }
 

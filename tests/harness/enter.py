@@ -100,7 +100,10 @@ def main():
     with open(sys.argv[1]) as file:
         plan = json.load(file)
     folder = os.getcwd()
-    become_user(plan["uid"])
+    if plan["real_users"]:
+        require(libc.unshare(NEW_MOUNTS | NEW_HOST_NAME), "unshare")
+    else:
+        become_user(plan["uid"])
     mount("", "/", flags=RECURSIVE | PRIVATE)
     libc.sethostname(plan["host_name"].encode(), len(plan["host_name"].encode()))
     root = Root(plan)

@@ -48,6 +48,7 @@ class Machine:
         self.env = program.base_environment() | {"HOME": self.home, "USER": user, "LOGNAME": user}
         self.shm_mib = 8192
         self.read_only = []
+        self.real_users = False  # needs real root; files then keep their owners, and users can be changed
         self.cards = []
         self.nvidia_cards = []  # those that NVIDIA's kernel module drives
         self.module_version = ""
@@ -174,6 +175,8 @@ class Machine:
         self.write("/proc/modules")
         self.mkdir(self.home, LIBRARIES, "/proc/driver", "/sys/bus/pci/devices", "/sys/class/drm", "/sys/module")
         self.mkdir("/sys/firmware/efi/efivars", "/run", "/dev/shm", "/etc/modprobe.d")
+        host_bridge = {"class": "0x060000", "vendor": "0x8086", "device": "0x4668"}
+        self.attributes("/sys/bus/pci/devices/0000:00:00.0", **host_bridge)
         self.link("/lib", "usr/lib")
         self.link("/dev/ptmx", "pts/ptmx")
         self.link("/dev/fd", "/proc/self/fd")
@@ -239,6 +242,7 @@ class Machine:
             "tree": str(self.tree),
             "stage": str(self.folder / "stage"),
             "uid": self._uid,
+            "real_users": self.real_users,
             "host_name": self.host_name,
             "hidden": [path for pattern in self._hidden for path in on_host(pattern)],
             "borrowed": BORROWED,

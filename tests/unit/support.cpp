@@ -112,6 +112,12 @@ Report judge(Facts facts) {
   return report;
 }
 
+Report judge_again(Report saved) {
+  Report report = diagnose(std::move(saved.facts), all_rules(), Language::en);
+  report.redacted = saved.redacted;
+  return report;
+}
+
 std::string verdict(const Facts& facts, std::string_view cause_id) {
   const Report report = judge(facts);
   for (const Finding& finding : report.findings) {

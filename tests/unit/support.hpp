@@ -27,6 +27,8 @@ Facts amd_machine(const std::string& gfx = "gfx1030");
 
 // Correlates the devices and runs every rule, in English.
 Report judge(Facts facts);
+// As a Judge, on the facts alone.
+Report judge_again(Report saved);
 // How a cause ended: "error", "warning", "info", "undecided", "passed" or "not applicable".
 std::string verdict(const Facts& facts, std::string_view cause_id);
 // Fails the test when the report has no such finding.

@@ -1,4 +1,5 @@
-// Keeps a short input whole, and of a long one its start, its end and what surrounds each new kind of message.
+// Keeps a short input whole, and of a long one its start, its end and what surrounds each new kind of message and
+// each sign of failure.
 #include <algorithm>
 #include <deque>
 #include <set>
@@ -6,6 +7,7 @@
 #include "model/report.hpp"
 #include "probes/logs/logs.hpp"
 #include "probes/logs/scan/code_page.hpp"
+#include "probes/logs/scan/failures.hpp"
 #include "probes/logs/scan/signatures.hpp"
 #include "probes/logs/scan/text_stream.hpp"
 
@@ -20,6 +22,7 @@ constexpr std::size_t overlap = 200;     // longer than any anchor
 // Past either of these, only the first sight of a symptom is kept.
 constexpr std::size_t wordings_per_anchor = 24;
 constexpr std::size_t kept_budget = std::size_t{3} << 20;
+constexpr int most_failures = 24;
 
 bool may_be_report(std::string_view head) { return contains(head, "gpudoctor_version") || contains(head, page_mark); }
 
@@ -42,6 +45,10 @@ class Sieve {
   void finish(std::string_view rest) {
     take(rest);
     keep_waiting(pieces_at_each_end);
+    // Or its carriage returns would count as its line ends.
+    for (Excerpt::Passage& passage : excerpt_.passages) {
+      if (!contains(passage.text, "\n")) passage.text += '\n';
+    }
   }
 
  private:
@@ -53,7 +60,8 @@ class Sieve {
   void take(std::string_view text) {
     waiting_.push_back({static_cast<int>(std::min<std::int64_t>(line_, INT32_MAX / 2)), std::string(text)});
     for (auto at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1)) ++line_;
-    if (shows_something_new(text)) still_to_keep_ = std::max(still_to_keep_, 1 + pieces_after_message);
+    const bool fails = shows_failure(text);
+    if (shows_something_new(text) || fails) still_to_keep_ = std::max(still_to_keep_, 1 + pieces_after_message);
     if (still_to_keep_ > 0) {
       --still_to_keep_;
       keep_waiting(2);
@@ -71,6 +79,15 @@ class Sieve {
       kept_bytes_ += waiting_.front().text.size();
       follows_kept_ = true;
     }
+  }
+
+  // One is enough for the verdict. The others may yet match a pattern.
+  bool shows_failure(std::string_view text) {
+    if (failures_kept_ >= most_failures) return false;
+    const bool continues_line = !lead_in_.empty() && !lead_in_.ends_with('\n');
+    const bool fails = find_failure(to_utf8(continues_line ? cat(lead_in_, text) : text)).has_value();
+    failures_kept_ += fails ? 1 : 0;
+    return fails;
   }
 
   // Two lines are the same message if only their numbers differ.
@@ -118,6 +135,7 @@ class Sieve {
   std::set<std::string_view> symptoms_;
   std::int64_t line_ = 1;
   std::size_t kept_bytes_ = 0;
+  int failures_kept_ = 0;
   int still_to_keep_ = pieces_at_each_end;
   bool follows_kept_ = false;
 };
@@ -145,6 +163,15 @@ Excerpt read_excerpt(ByteReader bytes, const std::string& source) {
     sieve.finish(text);
   }
   for (Excerpt::Passage& passage : excerpt.passages) passage.text = to_utf8(passage.text);
+  return excerpt;
+}
+
+Excerpt excerpt_of_text(std::string text, const std::string& source) {
+  Excerpt excerpt{source};
+  if (text.size() <= short_input) return {source, {{1, std::move(text)}}};
+  Sieve sieve(excerpt);
+  sieve.take_from(text);
+  sieve.finish(text);
   return excerpt;
 }
 

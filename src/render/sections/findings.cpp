@@ -8,7 +8,7 @@ Headline headline_of(const Report& report, const Finding& finding, Language lang
   if (gpus(report.facts).size() > 1 && finding.subject && finding.subject->starts_with("/device:")) {
     title += cat(" (", *finding.subject, ")");
   }
-  if (finding.confidence == Confidence::likely) title = word(say("render.likely").with("title", title), language);
+  if (finding.confidence == Confidence::likely) title = word(say("engine.likely").with("title", title), language);
   if (has(report.ignored, finding.id)) title = word(say("render.ignored").with("title", title), language);
   return {tone_of(finding.severity), title, finding.id};
 }
@@ -41,19 +41,25 @@ Section root_section(const Report& report, std::size_t root, const Style& style)
   return section;
 }
 
-Headline verdict_without_findings(const Report& report, Language language) {
-  if (report.status == Status::undecided) return {Tone::faint, word(say("render.undecided"), language)};
-  return {Tone::good, word(say("render.healthy"), language)};
-}
-
 }  // namespace
 
 Tone tone_of(Severity severity) {
   return severity == Severity::error ? Tone::error : severity == Severity::warning ? Tone::warning : Tone::info;
 }
 
+void add_not_checked(Document& document, const Report& report, const Style& style) {
+  Table table;
+  for (const NotChecked& one : report.not_checked)
+    table.rows.push_back({{one.name}, {one.version}, {one.reason, Tone::faint}});
+  if (table.rows.empty()) return;
+  table.header = {word(say("render.not-checked"), style.language), "", ""};
+  document.push_back({{}, {std::move(table)}});
+}
+
 void add_findings(Document& document, const Report& report, const Style& style) {
-  if (!report.primary && !style.quiet) document.push_back({{}, {verdict_without_findings(report, style.language)}});
+  const bool open = report.status == Status::undecided;
+  if (!report.headline.empty() && (open || (!report.primary && !style.quiet)))
+    document.push_back({{}, {Headline{open ? Tone::faint : Tone::good, report.headline}}});
   Table remarks;
   for (std::size_t i = 0; i < report.findings.size(); ++i) {
     const Finding& finding = report.findings[i];
@@ -71,6 +77,7 @@ void add_findings(Document& document, const Report& report, const Style& style) 
   if (!remarks.rows.empty()) section.blocks.emplace_back(std::move(remarks));
   for (const std::string& note : report.notes) section.blocks.emplace_back(Paragraph{note});
   if (!section.blocks.empty()) document.push_back(std::move(section));
+  add_not_checked(document, report, style);
 }
 
 }  // namespace gpudoctor

@@ -24,10 +24,14 @@ Table fleet_table(Strings header, const std::map<Strings, Strings>& machines_by_
 
 Headline fleet_verdict(const Report& report, Language language) {
   const Fleet& fleet = *report.fleet;
-  if (report.status == Status::undecided) return {Tone::faint, word(say("fleet.nothing"), language)};
+  const std::size_t all = static_cast<std::size_t>(fleet.machines) + fleet.unreadable.size();
+  const std::size_t unknown = fleet.unreadable.size() + fleet.undecided.size();
+  if (report.status == Status::undecided)
+    return {Tone::faint, word(unknown == all ? say("fleet.nothing")
+                                             : say("fleet.incomplete").with("count", unknown).with("all", all),
+                              language)};
   if (report.status == Status::ok)
     return {Tone::good, word(say("fleet.healthy").with("count", fleet.machines), language)};
-  const std::size_t all = static_cast<std::size_t>(fleet.machines) + fleet.unreadable.size();
   return {report.status == Status::error ? Tone::error : Tone::warning,
           word(say("fleet.attention").with("count", all - fleet.healthy.size()).with("all", all), language)};
 }
@@ -74,6 +78,7 @@ void add_fleet(Document& document, const Report& report, const Style& style) {
   }
   if (style.quiet) return;
 
+  add_not_checked(document, report, style);
   if (!fleet.healthy.empty()) {
     const Message well = say("fleet.well").with("hosts", host_ranges(fleet.healthy));
     document.push_back({{}, {Headline{Tone::good, word(well, style.language)}}});

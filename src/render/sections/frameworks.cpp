@@ -9,9 +9,9 @@ namespace {
 Cell trial_cell(const Framework& framework, const Style& style) {
   if (!framework.trial) return {};
   const Trial& trial = *framework.trial;
-  const Tone tone = trial.result == TrialResult::ran_on_gpu ? Tone::good
-                    : trial.result == TrialResult::cpu_only ? Tone::plain
-                                                            : Tone::error;
+  const Tone tone = trial.result == TrialResult::ran_on_gpu                                         ? Tone::good
+                    : trial.result == TrialResult::cpu_only || trial.result == TrialResult::not_run ? Tone::plain
+                                                                                                    : Tone::error;
   return {word(say("render.trial." + name_of(trial.result)).with("device", trial.device.value_or("")), style.language),
           tone};
 }

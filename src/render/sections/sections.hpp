@@ -7,6 +7,7 @@
 namespace gpudoctor {
 
 void add_findings(Document& document, const Report& report, const Style& style);
+void add_not_checked(Document& document, const Report& report, const Style& style);
 void add_devices(Document& document, const Report& report, const Style& style);
 void add_frameworks(Document& document, const Report& report, const Style& style);
 void add_benchmark(Document& document, const Report& report, const Style& style);

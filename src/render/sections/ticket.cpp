@@ -5,13 +5,8 @@ namespace gpudoctor {
 
 void add_ticket(Document& document, const Report& report, const Style& style) {
   const auto in_words = [&](const Message& message) { return word(message, style.language); };
-  for (const Attachment& log : report.attachments) {
-    if (log.shows.empty()) continue;
-    const Message shows = say("render.log-shows").with("name", log.name).with("ids", join(log.shows, ", "));
-    // Right under the verdict, which speaks only of the machine.
-    const auto place = document.begin() + (report.primary || document.empty() ? std::ssize(document) : 1);
-    document.insert(place, {{}, {Headline{Tone::warning, in_words(shows)}}});
-  }
+  if (const int count = report.facts.python.omitted_distributions; count > 0)
+    document.push_back({{}, {Paragraph{in_words(say("render.packages-omitted").with("count", count)), Tone::faint}}});
   if (report.command == "report") {
     const Message removed = !report.redacted ? say("render.not-redacted")
                             : report.redacted->empty()
@@ -22,7 +17,7 @@ void add_ticket(Document& document, const Report& report, const Style& style) {
   }
   for (const Attachment& log : report.attachments) {
     const Message title = say(log.shortened ? "render.log-shortened" : "render.log").with("name", log.name);
-    document.push_back({in_words(title), {Listing{lines(log.text)}}, true});
+    document.push_back({in_words(title), {Listing{lines(replace_all(log.text, "\r", "\n"))}}, true});
   }
 }
 

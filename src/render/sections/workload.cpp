@@ -89,22 +89,10 @@ Paragraph phases_of(const Workload& job, Language language) {
           Tone::faint};
 }
 
-Headline verdict_on_job(const Report& report, const Workload& job, Language language) {
+Headline headline_so_far(const Report& report) {
   if (report.primary)
     return {tone_of(report.findings.front().severity), report.findings.front().title, report.findings.front().id};
-  if (report.status != Status::undecided) {
-    return {Tone::good, word(say("watch.healthy")
-                                 .with("idle", as_percent(job.idle_share.value))
-                                 .with("most", fixed(job.max_speedup.value_or(1), 1)),
-                             language)};
-  }
-  const auto on_job = [](const Undecided& doubt) {
-    return doubt.id == "workload.data-loader-bound" || doubt.id == "workload.on-cpu";
-  };
-  const auto doubt = std::find_if(report.undecided.begin(), report.undecided.end(), on_job);
-  return {Tone::faint, word(doubt == report.undecided.end() ? say("render.undecided")
-                                                            : say("watch.undecided").with("reason", doubt->reason),
-                            language)};
+  return {report.status == Status::ok ? Tone::good : Tone::faint, report.headline};
 }
 
 }  // namespace
@@ -113,8 +101,6 @@ void add_workload(Document& document, const Report& report, const Style& style) 
   const Workload& job = report.facts.workload.value();
   add_findings(document, report, style);
   if (style.quiet) return;
-  // In place of the verdict on a machine.
-  if (!report.primary) document.front().blocks = {verdict_on_job(report, job, style.language)};
   if (!job.series.empty()) {
     document.push_back({word(say("watch.timeline"), style.language),
                         {timeline_of(report, job, style.language), phases_of(job, style.language)}});
@@ -126,7 +112,7 @@ void add_workload(Document& document, const Report& report, const Style& style) 
 
 Document arrange_live(const Report& report, const Style& style) {
   const Workload& job = report.facts.workload.value();
-  return {{{}, {verdict_on_job(report, job, style.language)}},
+  return {{{}, {headline_so_far(report)}},
           {{}, {timeline_of(report, job, style.language), phases_of(job, style.language)}}};
 }
 

@@ -11,21 +11,20 @@ namespace gpudoctor {
 namespace {
 
 // This version's rules would only repeat themselves. Another version's report is judged again.
-Report judged_report(std::string_view text, std::span<const Rule> rules, Language language) {
+Report judged_report(std::string_view text, const Judge& judge) {
   if (trim(text).empty()) throw InputError("it is empty");
   Report saved = load_report(text);
   if (saved.fleet || saved.changes || saved.plan || saved.causes) {
     throw InputError(cat("it is the output of ", saved.command, ", not a machine's report"));
   }
   const bool stands = saved.gpudoctor_version == GPUDOCTOR_VERSION;
-  return stands ? std::move(saved) : diagnose(std::move(saved.facts), rules, language, saved.ignored);
+  return stands ? std::move(saved) : judge(std::move(saved));
 }
 
 Status status_of(const Report& report, const Fleet& fleet) {
   if (!report.findings.empty() && report.findings.front().severity == Severity::error) return Status::error;
-  if (fleet.machines == static_cast<int>(fleet.undecided.size())) return Status::undecided;
-  const bool whole = fleet.unreadable.empty() && fleet.undecided.empty();
-  return whole && fleet.groups.empty() && fleet.outliers.empty() ? Status::ok : Status::warning;
+  if (fleet.machines == 0 || !fleet.unreadable.empty() || !fleet.undecided.empty()) return Status::undecided;
+  return fleet.groups.empty() && fleet.outliers.empty() ? Status::ok : Status::warning;
 }
 
 }  // namespace
@@ -36,9 +35,21 @@ void Census::add_failure(const std::string& machine, std::string reason) {
 }
 
 void Census::add(const std::string& machine, std::string_view text) {
+  const auto several = [text](std::string_view part) { return text.find(part) != text.rfind(part); };
+  if (!several("\"schema_version\"") && !several(page_mark)) return add_report(machine, text);
+  const std::vector<FoundReport> found = reports_in(text);
+  std::size_t pages = 0;
+  for (std::size_t at = text.find(page_mark); at != text.npos; at = text.find(page_mark, at + 1)) ++pages;
+  if (found.size() <= 1 && (pages <= 1 || trim(text).starts_with('{'))) return add_report(machine, text);
+  for (std::size_t i = 0; i < found.size(); ++i) add_report(cat(machine, '#', i + 1), found[i].json);
+  for (std::size_t i = found.size(); i < pages; ++i)
+    add_failure(cat(machine, '#', i + 1), "the report is truncated: the data at its end is missing");
+}
+
+void Census::add_report(const std::string& machine, std::string_view text) {
   Report report;
   try {
-    report = judged_report(text, rules_, language_);
+    report = judged_report(text, judge_);
   } catch (const InputError& error) {
     return add_failure(machine, error.what());
   }
@@ -55,16 +66,19 @@ void Census::add(const std::string& machine, std::string_view text) {
     Group& group = groups_[finding.id];
     const bool is_example = group.machines.empty() || finding.severity > group.finding.severity ||
                             (finding.severity == group.finding.severity && machine < group.example);
-    if (is_example) std::tie(group.example, group.finding, group.facts) = std::tie(machine, finding, report.facts);
+    if (is_example) std::tie(group.example, group.finding, group.report) = std::tie(machine, finding, report);
     group.machines.push_back(machine);
   }
-  if (roots.empty()) (report.status == Status::undecided ? fleet_.undecided : fleet_.healthy).push_back(machine);
+  if (roots.empty() && report.status != Status::undecided) fleet_.healthy.push_back(machine);
+  if (report.status == Status::undecided) fleet_.undecided.push_back(machine);
+  for (const NotChecked& program : report.not_checked)
+    not_checked_.try_emplace({program.name, program.version}, program);
 }
 
 // The machine may have written its report in another language.
 Finding Census::worded(const Group& group) const {
   Finding finding = group.finding;
-  for (const Finding& fresh : diagnose(group.facts, rules_, language_).findings) {
+  for (const Finding& fresh : judge_(group.report).findings) {
     if (fresh.id == finding.id && fresh.subject == finding.subject && !fresh.caused_by) finding = fresh;
   }
   finding.subject = group.example;
@@ -92,6 +106,7 @@ Report Census::conclude() {
   std::sort(fleet_.unreadable.begin(), fleet_.unreadable.end(),
             [](const Unreadable& a, const Unreadable& b) { return a.machine < b.machine; });
 
+  for (const auto& entry : not_checked_) report.not_checked.push_back(entry.second);
   if (!report.findings.empty()) report.primary = report.findings.front().id;
   report.status = status_of(report, fleet_);
   report.fleet = std::move(fleet_);

@@ -10,9 +10,10 @@ namespace gpudoctor {
 
 class Census {
  public:
-  Census(std::span<const Rule> rules, Language language) : rules_(rules), language_(language) {}
+  explicit Census(Judge judge) : judge_(std::move(judge)) {}
 
   // Both may be called from several threads. Text that is no machine's report is listed as unreadable.
+  // Several reports in one text count as NAME#1, NAME#2 and so on.
   void add(const std::string& machine, std::string_view text);
   void add_failure(const std::string& machine, std::string reason);
 
@@ -24,17 +25,18 @@ class Census {
     Strings machines;
     std::string example;
     Finding finding;
-    Facts facts;
+    Report report;
   };
 
+  void add_report(const std::string& machine, std::string_view text);
   Finding worded(const Group& group) const;
 
-  std::span<const Rule> rules_;
-  Language language_;
+  Judge judge_;
   std::mutex mutex_;
   Fleet fleet_;
   Peers peers_;
   std::map<std::string, Group> groups_;
+  std::map<std::pair<std::string, std::string>, NotChecked> not_checked_;
 };
 
 }  // namespace gpudoctor

@@ -10,8 +10,6 @@
 namespace gpudoctor {
 namespace {
 
-// Each value that is looked for everywhere costs a pass over the text. Later ones go where their form shows them.
-constexpr std::size_t max_values_searched = 2000;
 constexpr Secret first_kind{};
 
 std::vector<std::string_view> placeholders_in(std::string_view text) {
@@ -27,6 +25,7 @@ std::string folded_for_search(std::string_view text) {
 
 // Escape codes and invisible characters, which the renderers drop, must not hide a secret by splitting it.
 std::string as_shown(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return (c >= ' ' && c < 0x7F) || c == '\n'; })) return std::string(text);
   std::string shown;
   for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(std::min(end + 1, text.size()))) {
     end = text.find_first_of("\n\r\t");
@@ -34,6 +33,10 @@ std::string as_shown(std::string_view text) {
     if (end != std::string_view::npos) shown += text[end];
   }
   return shown;
+}
+
+int start_of(std::string_view text) {
+  return static_cast<unsigned char>(text[0]) << 8 | static_cast<unsigned char>(text[1]);
 }
 
 bool is_system_folder(std::string_view path) {
@@ -76,8 +79,10 @@ bool is_common_program(std::string_view name) {
 
 }  // namespace
 
-Scrubber::Scrubber(Reach limit, const Strings& descriptions)
-    : limit_(limit), descriptions_(cat(' ', Pattern("[^a-z0-9]+").replace(lower(join(descriptions, " ")), " "), ' ')) {}
+Scrubber::Scrubber(Scope scope, Reach limit, const Strings& descriptions)
+    : scope_(scope),
+      limit_(limit),
+      descriptions_(cat(' ', Pattern("[^a-z0-9]+").replace(lower(join(descriptions, " ")), " "), ' ')) {}
 
 void Scrubber::note_placeholders(std::string_view text) {
   for (const std::string_view placeholder : placeholders_in(text)) {
@@ -89,7 +94,7 @@ void Scrubber::note_placeholders(std::string_view text) {
 }
 
 Reach Scrubber::reach_of(Secret kind, const std::string& key) const {
-  if (known_.size() >= max_values_searched) return Reach::labelled;
+  if (key.size() < 2) return Reach::labelled;
   if (kind == Secret::home) return Reach::words;
   if (kind == Secret::address) return Reach::labelled;  // the same digits elsewhere may be a version
   if (kind == Secret::command) return contains(key, " ") ? Reach::anywhere : Reach::labelled;
@@ -113,25 +118,35 @@ const Scrubber::Known* Scrubber::learn(Secret kind, std::string_view value) {
     if (kind == Secret::uuid ? found->first.second.starts_with(key) : found->first.second == key) return &found->second;
   }
   const std::string name = name_of(kind);
-  const Known known{kind, cat(kind == Secret::home ? "/<" : "<", name, '-', ++last_number_[name], '>'),
-                    reach_of(kind, key)};
-  const Known* learnt = &known_.emplace(std::pair(kind, key), known).first->second;
+  const Known* learnt = remember(
+      key, {kind, cat(kind == Secret::home ? "/<" : "<", name, '-', ++last_number_[name], '>'), reach_of(kind, key)});
 
-  if (const std::size_t colon = value.find(':'); kind == Secret::credentials && colon != std::string::npos) {
+  if (const std::size_t colon = value.find(':');
+      (kind == Secret::credentials || kind == Secret::token) && colon != std::string::npos) {
     learn_alias(value.substr(colon + 1), *learnt);
+  }
+  // Each machine of "a.example.org:4,b:4" goes by its short name too.
+  for (const std::string& host : kind == Secret::host && !contains(value, "[") ? split(value, ',') : Strings{}) {
+    const std::string first = host.substr(0, host.find_first_of(".:"));
+    if (first.find_first_of("0123456789-") != std::string::npos) learn_alias(first, *learnt);
   }
   return learnt;
 }
 
+const Scrubber::Known* Scrubber::remember(const std::string& key, Known known) {
+  const auto [entry, is_new] = known_.emplace(std::pair(known.kind, key), std::move(known));
+  if (is_new && entry->second.reach != Reach::labelled) searched_[start_of(key)].emplace_back(key, &entry->second);
+  return &entry->second;
+}
+
 void Scrubber::learn_alias(std::string_view value, const Known& known) {
   const std::string key = folded_for_search(value);
-  if (!key.empty())
-    known_.emplace(std::pair(known.kind, key), Known{known.kind, known.placeholder, reach_of(known.kind, key)});
+  if (!key.empty()) remember(key, {known.kind, known.placeholder, reach_of(known.kind, key)});
 }
 
 const Scrubber::Known* Scrubber::learn_declared(const Text& text) {
   std::string_view value = *text.value;
-  switch (text.privacy) {
+  switch (scope_ == Scope::everything ? text.privacy : Privacy::none) {
     case Privacy::user_name:
       return learn(Secret::user, value);
     case Privacy::host_name: {
@@ -162,30 +177,34 @@ std::vector<Scrubber::Span> Scrubber::spans_in(const Text& text) {
     const std::size_t start = known->kind == Secret::uuid ? uuid_prefix(value) : 0;
     spans.push_back({first_kind, start, value.size() - start, known});
   }
-  for (const Sighted& sighted : secrets_by_shape(value, text.is_version)) {
+  for (const Sighted& sighted : secrets_by_shape(value, text.is_version, scope_)) {
     const auto start = static_cast<std::size_t>(sighted.value.data() - value.data());
     if (const Known* known = learn(sighted.kind, sighted.value))
       spans.push_back({known->kind, start, sighted.value.size(), known});
   }
-  const std::string folded = folded_for_search(value);
-  for (const auto& [entry, known] : known_) {
-    const std::string& key = entry.second;
-    if (known.reach == Reach::labelled) continue;
-    for (std::size_t at = folded.find(key); at != std::string::npos; at = folded.find(key, at + 1)) {
-      const auto fits = known.kind == Secret::home    ? is_whole_path
-                        : known.reach == Reach::words ? is_whole_word
-                                                      : is_own_folder;
-      if (known.reach == Reach::anywhere || fits(folded, at, at + key.size())) {
-        spans.push_back({known.kind, at, key.size(), &known});
-      }
+  return spans;
+}
+
+void Scrubber::add_known_values(std::string_view text, std::vector<Span>& spans) const {
+  const std::string folded = searched_.empty() ? "" : folded_for_search(text);
+  for (std::size_t at = 0; at + 1 < folded.size(); ++at) {
+    const std::string_view rest = std::string_view(folded).substr(at);
+    const auto candidates = searched_.find(start_of(rest));
+    if (candidates == searched_.end()) continue;
+    for (const auto& [key, known] : candidates->second) {
+      const auto fits = known->kind == Secret::home    ? is_whole_path
+                        : known->reach == Reach::words ? is_whole_word
+                                                       : is_own_folder;
+      if (rest.starts_with(key) && (known->reach == Reach::anywhere || fits(folded, at, at + key.size())))
+        spans.push_back({known->kind, at, key.size(), known});
     }
   }
-  return spans;
 }
 
 bool Scrubber::replace(const Text& text) {
   std::string& value = *text.value;
   std::vector<Span> spans = spans_in(text);
+  add_known_values(value, spans);
   if (spans.empty()) return false;
   const auto rank = [](const Span& span) { return std::tuple(span.kind, std::string::npos - span.size, span.start); };
   std::stable_sort(spans.begin(), spans.end(), [&](const Span& a, const Span& b) { return rank(a) < rank(b); });
@@ -215,7 +234,7 @@ bool Scrubber::replace(const Text& text) {
   return !chosen.empty();
 }
 
-void Scrubber::scrub(const std::vector<Text>& texts) {
+void Scrubber::scrub(const std::vector<Text>& texts, const Strings& sources) {
   Strings originals;
   for (const Text& text : texts) {
     originals.push_back(std::exchange(*text.value, as_shown(*text.value)));
@@ -228,10 +247,16 @@ void Scrubber::scrub(const std::vector<Text>& texts) {
     }
   }
   for (const Text& text : texts) spans_in(text);
+  for (const std::string& source : sources) {
+    std::string shown = as_shown(source);
+    spans_in({&shown});
+  }
   // A replacement can bare the edge of another secret.
-  for (bool changed = true; changed;) {
-    changed = false;
-    for (const Text& text : texts) changed = replace(text) || changed;
+  for (std::size_t learnt = known_.empty() ? 0 : SIZE_MAX; learnt != known_.size();) {
+    learnt = known_.size();
+    for (const Text& text : texts) {
+      while (replace(text)) continue;
+    }
   }
   // An invisible character can be the very fault, so it stays wherever nothing was removed.
   for (std::size_t i = 0; i < texts.size(); ++i) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <unordered_map>
 
 #include "report/redaction/shapes.hpp"
 #include "report/redaction/texts.hpp"
@@ -19,9 +20,10 @@ enum class Reach {
 class Scrubber {
  public:
   // No user or host name goes further than `limit`, nor past folders if it is a word of the `descriptions`.
-  Scrubber(Reach limit, const Strings& descriptions);
+  Scrubber(Scope scope, Reach limit, const Strings& descriptions);
 
-  void scrub(const std::vector<Text>& texts);
+  // What the `sources` label is removed from the texts too.
+  void scrub(const std::vector<Text>& texts, const Strings& sources);
   // Also those that an earlier redaction removed.
   Strings kinds_removed() const;
 
@@ -40,16 +42,20 @@ class Scrubber {
 
   void note_placeholders(std::string_view text);
   const Known* learn(Secret kind, std::string_view value);
+  const Known* remember(const std::string& key, Known known);
   void learn_alias(std::string_view value, const Known& known);
   const Known* learn_declared(const Text& text);
   Reach reach_of(Secret kind, const std::string& key) const;
   std::vector<Span> spans_in(const Text& text);
+  void add_known_values(std::string_view text, std::vector<Span>& spans) const;
   bool replace(const Text& text);
 
+  Scope scope_;
   Reach limit_;
   std::string descriptions_;
   std::map<std::pair<Secret, std::string>, Known> known_;  // by the value in lower case, with forward slashes
-  std::map<std::string, std::int64_t> last_number_;        // by the kind's name
+  std::unordered_map<int, std::vector<std::pair<std::string, const Known*>>> searched_;  // by the first two bytes
+  std::map<std::string, std::int64_t> last_number_;                                      // by the kind's name
   Strings kinds_;
 };
 

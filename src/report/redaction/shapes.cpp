@@ -4,13 +4,17 @@
 
 #include "base/pattern.hpp"
 #include "base/resources.hpp"
+#include "report/redaction/labels.hpp"
+#include "report/redaction/random.hpp"
 
 namespace gpudoctor {
 namespace {
 
 struct Shape {
   Secret kind;
-  Pattern pattern;
+  Strings needs;
+  std::string expression;
+  std::optional<Pattern> pattern = {};  // compiled when a text first has what it needs
 };
 
 Strings lines_of_data(std::string_view path) {
@@ -24,21 +28,17 @@ std::vector<Shape> read_shapes() {
   for (const std::string& line : lines_of_data("src/report/redaction/shapes.txt")) {
     auto kind = Secret::command;
     while (kind != Secret::user && !line.starts_with(name_of(kind))) kind = Secret{static_cast<int>(kind) + 1};
-    std::string expression = replace_all(line.substr(line.find(' ') + 1), "{HEX}", "[0-9a-fA-F]");
+    const std::size_t first = line.find(' ') + 1;
+    const std::size_t second = line.find(' ', first);
+    std::string expression = replace_all(line.substr(second + 1), "{HEX}", "[0-9a-fA-F]");
+    expression = replace_all(expression, "{NODE}", R"([A-Za-z][\w.-]*\d(?:[\w.-]*\w)?)");
     expression = replace_all(expression, "{NAME}", R"([A-Za-z_](?:[\w.-]*\w)?)");
-    expression =
-        replace_all(expression, "{KEY}",
-                    "(?i)(?:token|secret|passw(?:or)?d|passphrase|[_-]pass|[_-]pwd|credentials?|api[_-]?key|"
-                    "(?:access|secret|private|account|license|auth)[_-]?key(?:[_-]id)?|(?-i:[A-Z]_KEY|_AUTH))");
-    shapes.push_back({kind, Pattern(replace_all(expression, "{IS}", R"(["']?[ \t]*[=:][ \t]*["']?)"))});
+    expression = replace_all(expression, "{STEP}", R"([^/\\\s:;,'"`<>()\[\]|*$]+)");
+    expression = replace_all(expression, "{WORD}", R"(["']?([^\s"'<$-][^\s"']*))");
+    expression = replace_all(expression, "{IS}", R"(\\?["']?[ \t]*[=:][ \t]*\\?["']?)");
+    shapes.push_back({kind, split(replace_all(line.substr(first, second - first), "␣", " "), '|'), expression});
   }
   return shapes;
-}
-
-bool is_public_host(std::string_view name) {
-  static const Strings hosts = words(join(lines_of_data("src/report/redaction/public-hosts.txt"), " "));
-  const std::string host = '.' + lower(name);
-  return std::any_of(hosts.begin(), hosts.end(), [&](const std::string& known) { return host.ends_with('.' + known); });
 }
 
 // cuRAND 10.3.5.147 looks like an address, and only the word before it tells.
@@ -63,18 +63,27 @@ bool is_address(std::string_view value, std::string_view before) {
 }
 
 bool is_placeholder_for_nothing(std::string_view value) {
-  static const Strings nothing = {"none", "null", "true", "false", "n/a", "unknown"};
+  static const Strings nothing = {"none", "null", "true", "false", "n/a", "unknown", "****"};
   return has(nothing, lower(value));
+}
+
+// Words that stand where a host or a user could, and name neither.
+bool is_ordinary_word(std::string_view value) {
+  static const Pattern ordinary(
+      R"((?i)^(?:(?:(?:local_?)?rank|cuda|gpu|cpu|device|worker|process|thread|layer|epoch|step|stage|iter|numa|eth|mlx5_|ib|python|utf-?|sha|md|x86_|arm|fp|bf|int|float|sm_|gfx|cu|v|l|pip|c10d?|wsl|ipv|nvidia|card|dim|fold|run|test|phase|top-?)_?\d?|(?:rank|cuda|sm_|gfx|cu|python|step|epoch|iter|layer|fp|bf|int|float|sha|x86_)[\d.]+|node\d)"
+      R"(|the|an?|is|to|of|for|not|on|in|with|and|or|from|by|at|has|was|name|host|user|memory|server|device|error|warning|info|default|all|any|auto|self|str|string|os\..*|self\..*|args\..*)"
+      R"(|shared|public|common|data|datasets?|models?|checkpoints?|cache|tmp|temp|logs?|runs?|outputs?|results?|projects?|software|apps?|envs?|conda|venv|lib|bin|src|local|home|users?|scratch|work|staff|students?|faculty|groups?)$)"
+      R"(|^(?:[a-z]|https?|properties|(?:mini|ana)conda\d?|(?-i:[A-Z]+_[A-Z_]+))$|^(?:\.|lib|cc1|slurmstepd|python|nvidia[-_](?:smi|drm|uvm|mod))|gcc|\.so\b|\.(?:py|cc|cpp|cu|go|rs|h|txt|log|json|sh|exe|dll)$)");
+  return ordinary.found_in(value);
 }
 
 bool is_secret(Secret kind, std::string_view value, std::string_view before) {
   if (is_placeholder_for_nothing(value)) return false;
   if (kind == Secret::address) return is_address(value, before);
-  if (kind == Secret::host) return !is_public_host(value);
+  if (kind == Secret::host) return !is_public_host(value) && !is_ordinary_word(value);
+  if (kind == Secret::user) return !is_ordinary_word(value);
   if (kind == Secret::email) return !value.starts_with("git@") && !value.ends_with(".service");
   if (kind == Secret::serial) return value.size() > 4;
-  // A tokenizer's "pad_token=0" is no secret.
-  if (kind == Secret::token) return value.size() > 3 || !parse_int(value);
   return true;
 }
 
@@ -92,15 +101,29 @@ const std::string& own_words() {
 
 }  // namespace
 
-std::vector<Sighted> secrets_by_shape(std::string_view text, bool is_version) {
-  static const std::vector<Shape> shapes = read_shapes();
+bool is_public_host(std::string_view name) {
+  static const Strings hosts = words(join(lines_of_data("src/report/redaction/public-hosts.txt"), " "));
+  const std::string host = '.' + lower(name);
+  return std::any_of(hosts.begin(), hosts.end(), [&](const std::string& known) { return host.ends_with('.' + known); });
+}
+
+std::vector<Sighted> secrets_by_shape(std::string_view text, bool is_version, Scope scope) {
+  thread_local std::vector<Shape> shapes = read_shapes();
+  const std::string folded = lower(text);
+  const auto is_there = [&](const std::string& word) { return word.size() <= folded.size() && contains(folded, word); };
   std::vector<Sighted> found;
-  for (const Shape& shape : shapes) {
-    if (is_version && shape.kind == Secret::address) continue;
-    for (const std::string_view value : shape.pattern.capture_all(text)) {
+  for (Shape& shape : shapes) {
+    const bool is_credential = shape.kind == Secret::credentials || shape.kind == Secret::token;
+    if ((is_version && shape.kind == Secret::address) || (scope == Scope::credentials && !is_credential)) continue;
+    if (std::ranges::none_of(shape.needs, is_there)) continue;
+    if (!shape.pattern) shape.pattern.emplace(shape.expression);
+    for (const std::string_view value : shape.pattern->capture_all(text)) {
       if (is_secret(shape.kind, value, text.substr(0, value.data() - text.data())))
         found.push_back({shape.kind, value});
     }
+  }
+  for (const auto find : {labelled_credentials, unlabelled_credentials}) {
+    for (const std::string_view value : find(text)) found.push_back({Secret::token, value});
   }
   return found;
 }

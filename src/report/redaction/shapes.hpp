@@ -14,13 +14,21 @@ struct Sighted {
   std::string_view value;  // a part of the text
 };
 
-std::vector<Sighted> secrets_by_shape(std::string_view text, bool is_version);
+enum class Scope { credentials, everything };
+
+std::vector<Sighted> secrets_by_shape(std::string_view text, bool is_version, Scope scope);
+
+// Whether it is, or lies under, a host that everyone uses.
+bool is_public_host(std::string_view name);
 
 // Whether gpudoctor's own tables and messages use this lower-case word, as they do "cuda", "nvidia" and "root".
 bool is_own_word(std::string_view word);
 // The same for any part of a word.
 bool is_in_own_words(std::string_view part);
 
-inline bool is_letter_or_digit(char c) { return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+inline bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+inline bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
+inline bool is_letter_or_digit(char c) { return is_digit(c) || is_lower(c) || is_upper(c); }
 
 }  // namespace gpudoctor

@@ -1,10 +1,11 @@
+#include "rules/verdict/verdict.hpp"
 #include "tests/unit/support.hpp"
 
 namespace gpudoctor::testing {
 namespace {
 
 Report diagnosed(const std::vector<Rule>& rules, const Strings& ignored = {}) {
-  return diagnose({}, rules, Language::en, ignored);
+  return diagnose({}, {rules, verdict_on}, Language::en, ignored);
 }
 
 Outcome on_gpu(const char* id, int number) { return finding(id).about(Device{.name = cat("/device:GPU:", number)}); }

@@ -88,8 +88,8 @@ TEST_CASE("any facts can be judged, and redacting twice changes nothing more") {
   for (unsigned seed = 0; seed < 30; ++seed) {
     INFO(seed);
     const Report once =
-        redact(diagnose(random_report(seed).facts, all_rules(), Language::en), all_rules(), Language::en);
-    CHECK(json_of(redact(once, all_rules(), Language::en)) == json_of(once));
+        redact(diagnose(random_report(seed).facts, all_rules(), Language::en), judge_again, Language::en);
+    CHECK(json_of(redact(once, judge_again, Language::en)) == json_of(once));
   }
 }
 

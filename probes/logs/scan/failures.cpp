@@ -1,0 +1,214 @@
+#include "probes/logs/scan/failures.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bitset>
+#include <cstdint>
+#include <cstring>
+#include <deque>
+#include <mutex>
+#include <stdexcept>
+
+#include "base/pattern.hpp"
+#include "base/resources.hpp"
+#include "base/table.hpp"
+#include "probes/logs/scan/signatures.hpp"
+
+namespace gpudoctor {
+namespace {
+
+// In a text without line ends, this much on each side of a word stands in for its line.
+constexpr std::size_t line_reach = 240;
+
+struct Family {
+  FailureSign::Level level = FailureSign::Level::weak;
+  std::string expression;
+  // Few families come up in any one text, so each is compiled only then.
+  mutable std::once_flag once;
+  mutable std::optional<Pattern> compiled;
+
+  bool found_in(std::string_view line) const {
+    std::call_once(once, [this] { compiled.emplace(expression); });
+    return compiled && compiled->found_in(line);
+  }
+};
+
+constexpr int gram_bits = 20;
+
+// Four bytes, by the five bits that tell letters apart.
+std::uint32_t gram_key(const char* bytes) {
+  std::uint32_t gram = 0;
+  std::memcpy(&gram, bytes, sizeof gram);
+  return (gram & 0x1F1F1F1FU) * 0x9E3779B1U >> (32 - gram_bits);
+}
+
+// Only every second place in a text is looked up, so a word is filed under two neighbouring grams.
+struct FailureTable {
+  struct Word {
+    std::string text;
+    const Family* family;
+  };
+  struct Filing {
+    std::uint32_t key;
+    int offset;  // of the gram in the word
+    std::size_t word;
+  };
+
+  std::deque<Family> families;
+  std::vector<Word> words;
+  std::vector<Filing> filings;
+  std::bitset<std::size_t{1} << gram_bits> is_key;
+
+  FailureTable() {
+    using enum FailureSign::Level;
+    for (const Row& row : read_table("probes/logs/scan/failures.csv")) {
+      Family& family = families.emplace_back();
+      family.level = row["level"] == "fatal" ? fatal : row["level"] == "error" ? error : weak;
+      const std::string literal = cat(R"(\b(?:\Q)", replace_all(row["words"], "|", R"(\E|\Q)"), R"(\E))");
+      family.expression = "(?i)" + (row["pattern"].empty() ? literal : row["pattern"]);
+      for (const std::string& word : split(replace_all(row["words"], "\\n", "\n"), '|')) {
+        if (word.size() < 3) throw std::logic_error("too short a word in failures.csv: " + word);
+        words.push_back({word, &family});
+        file(word, 0);
+        file(word, word.size() > 3 ? 1 : -1);
+      }
+    }
+    std::ranges::sort(filings, {}, &Filing::key);
+  }
+
+  // Where the gram reaches past a short word, any byte may stand.
+  void file(const std::string& word, int offset) {
+    const bool fits = offset >= 0 && offset + 4 <= std::ssize(word);
+    for (int any = 0; any < (fits ? 1 : 32); ++any) {
+      const auto beside = static_cast<char>(any);
+      const std::uint32_t key = gram_key(cat(beside, word, beside).data() + 1 + offset);
+      is_key[key] = true;
+      filings.push_back({key, offset, words.size() - 1});
+    }
+  }
+};
+
+// Every byte of a log passes through this loop.
+std::size_t next_key(const FailureTable& table, std::string_view text, std::size_t place) {
+  while (place + 4 <= text.size() && !table.is_key[gram_key(text.data() + place)]) place += 2;
+  return place;
+}
+
+bool starts_in_any_case(std::string_view text, std::string_view word) {
+  const auto same = [](char a, char b) { return a == b || (a >= 'A' && a <= 'Z' && a + ('a' - 'A') == b); };
+  return text.size() >= word.size() && std::equal(text.begin(), text.begin() + word.size(), word.begin(), same);
+}
+
+struct Stretch {
+  std::size_t begin;
+  std::size_t end;
+  std::string_view in(std::string_view text) const { return text.substr(begin, end - begin); }
+};
+
+Stretch line_around(std::string_view text, std::size_t at) {
+  const std::size_t from = at - std::min(at, line_reach);
+  const std::size_t before = text.substr(from, at - from).find_last_of("\r\n");
+  const std::string_view after = text.substr(at, line_reach);
+  return {before == text.npos ? from : from + before + 1, at + std::min(after.find_first_of("\r\n"), after.size())};
+}
+
+// The next line that is not blank; this one at the end of the text.
+Stretch line_after(std::string_view text, Stretch line) {
+  const std::size_t start = text.find_first_not_of("\r\n", line.end);
+  return start == text.npos ? line : line_around(text, start);
+}
+
+// A pattern's {END} only looks ahead, since the next setting starts there.
+std::string without_innocent_words(std::string_view line) {
+  static const std::array<Pattern, 2> innocent = [] {
+    std::array<Strings, 2> patterns;
+    for (const std::string& one : lines(resource("probes/logs/scan/innocent.txt"))) {
+      if (!one.empty() && !one.starts_with('#'))
+        patterns[one.ends_with("{END}") ? 1 : 0].push_back(replace_all(one, "{END}", ""));
+    }
+    constexpr std::string_view end = R"((?:\.?\s*$|[,;(){}\]"']|\s+(?:[|(-]|[\w./-]+ ?[=:])))";
+    return std::array{Pattern(cat("(?i)(", join(patterns[0], "|"), ')')),
+                      Pattern(cat("(?i)(", join(patterns[1], "|"), ')', end))};
+  }();
+  std::string rest(line);
+  for (const Pattern& pattern : innocent) {
+    for (const std::string_view part : pattern.capture_all(line))
+      rest.replace(part.data() - line.data(), part.size(), part.size(), ' ');
+  }
+  return rest;
+}
+
+// A harmless message covers the lines that it stands on, and it may be wrapped over two.
+bool is_harmless(std::string_view text, Stretch line) {
+  const std::size_t previous = text.substr(0, line.begin).find_last_not_of("\r\n");
+  const std::size_t above = previous == text.npos ? line.begin : line_around(text, previous).begin;
+  for (const Stretch stretch : {line, {line.begin, line_after(text, line).end}, {above, line.end}}) {
+    for (const SymptomMatch& match : find_symptoms(stretch.in(text))) {
+      const bool overlaps = stretch.begin + match.begin < line.end && stretch.begin + match.end > line.begin;
+      if (overlaps && match.symptom.starts_with("harmless-")) return true;
+    }
+  }
+  return false;
+}
+
+bool is_notice(std::string_view line) {
+  static const Pattern level(R"((?i:\b(?:info|debug|notice|note|hint)\b|warn)|(?:^|[\s\[])[IW](?:\d{3,4})? )");
+  return level.found_in(line);
+}
+
+bool reports_failure(const Family& family, std::string_view text, Stretch line) {
+  std::string_view words = line.in(text);
+  // The answer to `echo $?` stands on the next line.
+  if (words.ends_with("$?") || words.ends_with("EXITCODE"))
+    words = Stretch{line.begin, line_after(text, line).end}.in(text);
+  if (!family.found_in(words) || !family.found_in(without_innocent_words(words))) return false;
+  if (family.level == FailureSign::Level::weak && is_notice(words)) return false;
+  return family.level == FailureSign::Level::fatal || !is_harmless(text, line);
+}
+
+}  // namespace
+
+std::optional<FailureSign> find_failure(std::string_view text) {
+  static const FailureTable table;
+  std::optional<FailureSign> gravest;
+  for (std::size_t place = 0; place < text.size(); place += 2) {
+    place = next_key(table, text, place);
+    std::array<char, 4> gram{};
+    text.copy(gram.data(), gram.size(), place);
+    for (const auto& filing :
+         std::ranges::equal_range(table.filings, gram_key(gram.data()), {}, &FailureTable::Filing::key)) {
+      const auto& [word, family] = table.words[filing.word];
+      const std::size_t at = place - filing.offset;
+      if ((gravest && family->level <= gravest->level) || at >= text.size() ||
+          !starts_in_any_case(text.substr(at), word))
+        continue;
+      const std::size_t start = at + (word.front() == '\n' ? 1 : 0);
+      if (!reports_failure(*family, text, line_around(text, start))) continue;
+      gravest = {family->level, start};
+      if (family->level == FailureSign::Level::fatal) return gravest;
+    }
+  }
+  return gravest;
+}
+
+std::optional<std::size_t> find_odd_ending(std::string_view text) {
+  static const Pattern step(R"((?i)\b(?:epoch|step|iter\w*|batch|loss)\b\W{0,3}\d|\dit/s)");
+  static const Pattern expected(
+      R"((?i)\b(?:epoch|step|iter|loss|acc|done|finish|complet|success|succeed|passed|ok\b|ready|listening|sav(?:e|ed|ing)\b|wr[io]t(?:e|ten)|load|start(?:ed|ing)\b|best|final|total|elapsed|took|result|score|eval|valid|test|train|sync|clean|shut|bye|thank|exit\w* (?:with )?(?:code|status)|info\b|debug\b|notice|deprecat|warnings?\.warn|cuda|gpu|nvidia))"
+      R"(|\d\.\d+(?:$|[^\w.])|\d ?(?:%|ms\b|s\b|[kmg]i?b\b)|^\W*$|[$#>?|]\s*$|^\s*(?:<|real|user|sys)\b|(?-i:\bI\b|\b[Mm]y\b)|完成|成功|保存|谢|请问|？)");
+  Strings last;
+  std::size_t place = 0;
+  for (std::size_t end = text.find_last_not_of(" \t\r\n`"); end != text.npos && last.size() < 4;) {
+    const Stretch line = line_around(text, end);
+    if (last.empty()) place = line.begin;
+    last.emplace_back(line.in(text));
+    end = text.substr(0, line.begin).find_last_not_of(" \t\r\n");
+  }
+  const auto is_step = [](const std::string& line) { return step.found_in(line); };
+  if (std::ranges::none_of(last, is_step) || expected.found_in(last.front())) return std::nullopt;
+  return is_harmless(text, line_around(text, place)) || without_innocent_words(last.front()) != last.front()
+             ? std::nullopt
+             : std::optional(place);
+}
+
+}  // namespace gpudoctor

@@ -1,0 +1,88 @@
+// A log is healthy when a program's own output shows a GPU at work, and nothing in it shows a failure.
+#include <algorithm>
+
+#include "rules/symptoms/signs.hpp"
+#include "rules/symptoms/symptoms.hpp"
+#include "rules/verdict/verdict.hpp"
+
+namespace gpudoctor {
+namespace {
+
+bool shows_gpu_at_work(const Facts& facts) {
+  const auto counts = [&](const std::string& source) { return !has(facts.log.prose, source); };
+  for (const Sighting& seen : facts.log.symptoms) {
+    if (seen.name == "gpu-in-use" && counts(seen.source)) return true;
+  }
+  for (const NvmlDevice& card : facts.nvidia.nvml.devices.value_or({})) {
+    const bool computes = std::ranges::any_of(card.state.processes.value_or({}), &GpuProcess::compute);
+    if (computes && counts(facts.nvidia.nvml.devices.source)) return true;
+  }
+  return false;
+}
+
+bool shows_working_driver(const Facts& facts) {
+  return facts.nvidia.nvml.driver_version || facts.nvidia.cuda.devices || facts.amd.gpus ||
+         Signs(facts).find("opencl-lists-gpu");
+}
+
+bool shows_anything(const Facts& facts) {
+  return !facts.log.symptoms.empty() || !facts.devices.empty() || !facts.frameworks.empty() ||
+         facts.python.distributions || facts.toolkits.active;
+}
+
+// A warning explains its own lines, and no other failure.
+bool is_cited(const Origin& place, const std::vector<Finding>& findings) {
+  return std::ranges::any_of(findings, [&](const Finding& finding) {
+    return finding.severity != Severity::info && std::ranges::any_of(finding.evidence, [&](const Evidence& item) {
+             return item.source == place.source && item.line == place.line;
+           });
+  });
+}
+
+std::optional<Message> unexplained_failure(const Facts& facts, const std::vector<Finding>& findings) {
+  const Sighting* overruled = overruled_symptom(facts);
+  const auto late =
+      overruled ? Fact<std::string>(overruled->text, overruled->source, overruled->line) : Fact<std::string>();
+  for (const Fact<std::string>* sign : {&facts.log.last_error, &facts.log.failure, &late}) {
+    if (!*sign || is_cited(*sign, findings)) continue;
+    return say("verdict.unknown-failure").with("source", sign->source).with("line", sign->line).with("text", **sign);
+  }
+  if (facts.log.cut_short.empty()) return std::nullopt;
+  return say("verdict.cut-short").with("source", facts.log.cut_short.front());
+}
+
+Verdict proof_in(const Facts& facts) {
+  using enum Verdict::Proof;
+  if (shows_gpu_at_work(facts)) return {shown, say("verdict.log-healthy"), {}, {}, {say("verdict.if-slow")}};
+  if (const auto& quoted = facts.log.quoted_verdict) return {shown, say("verdict.quoted").with("text", *quoted)};
+  if (!facts.log.prose.empty()) return unproven(lacking, say("verdict.prose"));
+  if (!facts.log.source_code.empty() && !shows_anything(facts)) return unproven(lacking, say("verdict.source-code"));
+  if (shows_working_driver(facts)) return unproven(lacking, say("verdict.only-driver"));
+  return unproven(lacking, say(shows_anything(facts) ? "verdict.too-little" : "verdict.nothing"));
+}
+
+void add_remarks(Verdict& verdict, const Facts& facts) {
+  for (const Sighting& symptom : facts.log.symptoms) {
+    if (!symptom.name.starts_with("harmless-")) continue;
+    const std::string place = facts.log.sources.size() > 1 ? cat(symptom.source, ':', symptom.line) : cat(symptom.line);
+    verdict.notes.push_back(in_a_row({say("symptoms.harmless").with("line", place), say("symptoms." + symptom.name)}));
+  }
+  if (facts.nvidia.nvml.driver_version && facts.nvidia.cuda.version && Signs(facts).find("nvidia-smi"))
+    verdict.notes.push_back(say("symptoms.ceiling").with("version", *facts.nvidia.cuda.version));
+}
+
+}  // namespace
+
+Verdict verdict_on_log(const Facts& facts, const std::vector<Finding>& findings, bool beside_report) {
+  const auto failure = unexplained_failure(facts, findings);
+  // What documentation or source code says of failures is no news.
+  const bool no_log = facts.log.prose.size() + facts.log.source_code.size() >= facts.log.sources.size();
+  const bool counts = failure && (beside_report || !no_log || shows_anything(facts) || facts.log.quoted_verdict);
+  Verdict verdict = counts ? unproven(Verdict::Proof::blocked, *failure) : proof_in(facts);
+  if (std::ranges::any_of(findings, [](const Finding& one) { return one.severity != Severity::info; }))
+    verdict.notes.clear();
+  add_remarks(verdict, facts);
+  return verdict;
+}
+
+}  // namespace gpudoctor

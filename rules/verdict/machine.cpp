@@ -1,0 +1,221 @@
+// A machine is healthy when a driver has opened a GPU, and no check that this rests on was kept from running.
+#include <algorithm>
+#include <functional>
+
+#include "engine/notes.hpp"
+#include "rules/driver/stack.hpp"
+#include "rules/knowledge/packages.hpp"
+#include "rules/package/stack.hpp"
+#include "rules/verdict/verdict.hpp"
+
+namespace gpudoctor {
+namespace {
+
+using Cards = std::vector<const Device*>;
+
+// The kernel log needs root, as do some of NVML's queries. Under WSL and on a Jetson, NVML is only partly there.
+bool is_optional(const Facts& facts, const Origin& fact) {
+  if (fact.source == facts.system.kernel.events.source) return true;
+  return fact.source.starts_with("nvml") &&
+         (fact.absence == Absence::no_permission || facts.system.wsl || is_tegra(facts));
+}
+
+// Nothing runs in an image. There a card counts when its driver holds it, and has its libraries.
+bool is_ready(const Report& report, const Device& card) {
+  const Facts& facts = report.facts;
+  if (facts.source == FactSource::machine || card.vendor != Vendor::nvidia) return card.usable;
+  const PciGpu* on_bus = pci_view(facts, card);
+  return on_bus && on_bus->driver.is("nvidia") && !real_libcudas(facts).empty() && facts.nvidia.module_version;
+}
+
+// An integrated GPU that works says nothing of the card beside it.
+Cards ready_cards(const Report& report) {
+  Cards cards = gpus(report.facts);
+  const auto is_for_compute = [&](const Device* card) { return is_meant_for_compute(report.facts, *card); };
+  if (std::ranges::any_of(cards, is_for_compute)) std::erase_if(cards, std::not_fn(is_for_compute));
+  std::erase_if(cards, [&](const Device* card) { return !is_ready(report, *card); });
+  return cards;
+}
+
+std::string short_name(const Device& card) {
+  const std::string model = replace_all(replace_all(card.model, "NVIDIA ", ""), "GeForce ", "");
+  return model.empty() ? "GPU" : model;
+}
+
+// "RTX 3060", "8× A100, T4".
+std::string names_of(const Cards& cards) {
+  Strings names;
+  for (const Device* card : cards) {
+    const auto count = std::ranges::count(cards, short_name(*card), [](const Device* one) { return short_name(*one); });
+    add_once(names, count > 1 ? cat(count, "× ", short_name(*card)) : short_name(*card));
+  }
+  return join(names, ", ");
+}
+
+std::optional<Message> unfinished_kernels(const Facts& facts) {
+  const Benchmark& run = facts.benchmark;
+  if (run.interrupted) return say("verdict.interrupted");
+  for (const Unmeasured& gap : run.unmeasured) {
+    const bool ran =
+        std::ranges::any_of(facts.measurements, [&](const Measurement& one) { return one.device == gap.device; });
+    if (gap.reason == WhyUnmeasured::failed && !ran && contains(gap.device, "GPU")) return why_unmeasured(gap);
+  }
+  // That a device lacks a test is an answer too.
+  const auto answers = [](const Unmeasured& gap) { return gap.reason == WhyUnmeasured::unsupported; };
+  if (run.requested && facts.measurements.empty() && std::ranges::none_of(run.unmeasured, answers))
+    return say("verdict.unmeasured");
+  return std::nullopt;
+}
+
+std::optional<Message> blocked_check(const Hearing& hearing) {
+  const Facts& facts = hearing.report.facts;
+  for (const Device* card : gpus(facts)) {
+    const bool nvidia = card->vendor == Vendor::nvidia;
+    const auto unasked = unasked_driver(facts, nvidia ? "cuda" : "opencl");
+    if (unasked && (nvidia || (!card->usable && is_meant_for_compute(facts, *card)))) return why_absent(*unasked);
+  }
+  if (is_unreadable(facts.python.distributions)) return why_absent(facts.python.distributions);
+  for (const Undecided& open : hearing.report.undecided) {
+    if (has(hearing.report.ignored, open.id)) continue;
+    for (const Doubt& doubt : hearing.outcomes.at(open.id).doubts) {
+      // An OpenCL driver that root may not load matters to a card that needs it, as above, and to its programs.
+      if (open.id.starts_with("opencl.") && doubt.missing.absence == Absence::untrusted && !opencl_user(facts))
+        continue;
+      if (is_unreadable(doubt.missing) && !is_optional(facts, doubt.missing)) return doubt.reason;
+    }
+  }
+  return unfinished_kernels(facts);
+}
+
+std::optional<Message> doubt_about(const Hearing& hearing, const Installed& framework) {
+  for (const auto& [id, outcome] : hearing.outcomes) {
+    for (const Doubt& doubt : outcome.doubts) {
+      if (doubt.framework == framework.name && decides_gpu_use(id) && !has(hearing.report.ignored, id))
+        return doubt.reason;
+    }
+  }
+  if (framework.unread) return say("package.unread").with("detail", *framework.unread);
+  if (framework.backend || framework.extends) return std::nullopt;
+  return say_of(framework, "package.backend-unknown");
+}
+
+// An ignored cause, or a remark, may still keep a framework from the GPU.
+bool has_fault(const Hearing& hearing, const Installed& framework) {
+  return std::ranges::any_of(hearing.outcomes, [&](const auto& entry) {
+    return std::ranges::any_of(entry.second.findings, [&](const Draft& draft) {
+      return draft.framework == framework.name && draft.severity != Severity::info;
+    });
+  });
+}
+
+// The GPU programs of a machine, by what is known of each.
+struct Software {
+  Strings found;
+  Strings working;
+  Cards cards;  // that the working ones can use
+  std::optional<Message> doubt;
+  std::vector<Verdict::Unjudged> not_checked;
+};
+
+void add_framework(Software& software, const Hearing& hearing, const Installed& framework, const Cards& ready) {
+  const auto doubt = doubt_about(hearing, framework);
+  if (doubt) software.not_checked.push_back({framework.name, framework.version, *doubt});
+  if (framework.extends) return;
+  const std::string title(trim(cat(package_title(framework.name), ' ', split(framework.version, '+').front())));
+  software.found.push_back(title);
+  if (framework.gpu_optional) return;
+  if (doubt && !software.doubt) software.doubt = doubt;
+  if (doubt || framework.backend == Backend::cpu || has_fault(hearing, framework)) return;
+  const std::string_view api = api_of(framework.backend.value_or(Backend::cpu));
+  const bool live = hearing.report.facts.source == FactSource::machine;
+  for (const Device* card : ready) {
+    if (vendor_of_backend(framework.backend).value_or(card->vendor) != card->vendor) continue;
+    if (live && !api.empty() && !has(card->apis, api)) continue;
+    add_once(software.working, title);
+    if (std::ranges::find(software.cards, card) == software.cards.end()) software.cards.push_back(card);
+  }
+}
+
+Software software_of(const Hearing& hearing, const Cards& ready) {
+  const Facts& facts = hearing.report.facts;
+  Software software;
+  for (const Installed& framework : installed_frameworks(facts)) add_framework(software, hearing, framework, ready);
+  for (const Distribution& package : facts.python.distributions.value_or({})) {
+    if (is_unjudged_gpu_software(package.name))
+      software.not_checked.push_back({package.name, package.version, say("verdict.no-check")});
+  }
+  for (const Program& program : facts.programs) {
+    if (!find_distribution(facts.python, program.name))
+      software.not_checked.push_back({program.name, "", say("verdict.no-check")});
+  }
+  for (const ProjectEnvironment& other : facts.python.unread_environments) {
+    for (const Distribution& package : other.frameworks)
+      software.not_checked.push_back(
+          {package.name, package.version, say("verdict.other-environment").with("path", shell_quote(other.prefix))});
+  }
+  return software;
+}
+
+std::optional<Message> scope_of(const Python& python, const Software& software) {
+  if (python.executable.is_absent()) return say("verdict.no-python");
+  if (!python.executable || !python.distributions) return std::nullopt;
+  const char* key = !software.found.empty()        ? "verdict.found"
+                    : software.not_checked.empty() ? "verdict.no-program"
+                                                   : "verdict.no-judged-program";
+  return say(key).with("python", *python.executable).with("programs", join(software.found, ", "));
+}
+
+Message what_works(const Facts& facts, const Cards& ready, const Software& software) {
+  const auto scope = scope_of(facts.python, software);
+  if (facts.source == FactSource::machine && !software.working.empty()) {
+    return say("verdict.programs-work")
+        .with("programs", join(software.working, ", "))
+        .with("cards", names_of(software.cards))
+        .with("python", facts.python.executable.value_or("?"));
+  }
+  Message cards = facts.source == FactSource::image ? say("verdict.files-fit").with("cards", names_of(ready))
+                  : ready.size() > 1                ? say("verdict.gpus-work").with("count", ready.size())
+                                                    : say("verdict.gpu-works");
+  if (facts.source == FactSource::machine && !software.found.empty())
+    return in_a_row({cards, say("verdict.none-uses-it").with("python", facts.python.executable.value_or("?"))});
+  return scope ? in_a_row({cards, *scope}) : cards;
+}
+
+Verdict proof_of(const Hearing& hearing, const Cards& ready, const Software& software) {
+  using enum Verdict::Proof;
+  const Report& report = hearing.report;
+  if (const auto obstacle = blocked_check(hearing)) return unproven(blocked, *obstacle);
+  if (software.doubt) return unproven(ready.empty() ? lacking : blocked, *software.doubt);
+  Strings ignored;
+  bool excuses_lack = false;
+  for (const Finding& finding : report.findings) {
+    if (finding.severity == Severity::info || !has(report.ignored, finding.id)) continue;
+    add_once(ignored, finding.id);
+    excuses_lack = excuses_lack || finding.severity == Severity::error || finding.id == "hardware.no-gpu";
+  }
+  if (!ignored.empty() && (excuses_lack || !ready.empty()))
+    return {shown, say("verdict.only-ignored").with("ids", join(ignored, ", "))};
+  if (!ready.empty()) return {shown, what_works(report.facts, ready, software)};
+  if (gpus(report.facts).empty() && !report.facts.pci.gpus) return unproven(lacking, say("verdict.cards-unknown"));
+  return unproven(lacking,
+                  say(report.facts.source == FactSource::image ? "verdict.no-driver-shown" : "verdict.no-gpu-opened"));
+}
+
+}  // namespace
+
+Verdict verdict_on_machine(const Hearing& hearing) {
+  const Python& python = hearing.report.facts.python;
+  const Cards ready = ready_cards(hearing.report);
+  const Software software = software_of(hearing, ready);
+  Verdict verdict = proof_of(hearing, ready, software);
+  verdict.scope = scope_of(python, software);
+  verdict.not_checked = software.not_checked;
+  if (python.passed_over)
+    verdict.notes.push_back(
+        say("verdict.project-python").with("default", *python.passed_over).with("path", python.prefix.value_or("?")));
+  if (python.of_sudo_caller)
+    verdict.notes.push_back(say(*python.of_sudo_caller ? "verdict.sudo-caller" : "verdict.sudo-hides"));
+  return verdict;
+}
+
+}  // namespace gpudoctor

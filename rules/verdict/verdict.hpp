@@ -1,0 +1,19 @@
+// What a machine, a job or a log must show to be called healthy.
+#pragma once
+
+#include "engine/verdict.hpp"
+
+namespace gpudoctor {
+
+Verdict verdict_on(const Hearing& hearing);
+
+// Its parts.
+Verdict verdict_on_machine(const Hearing& hearing);
+Verdict verdict_on_job(const Hearing& hearing);
+// `findings` may explain a failure in it.
+Verdict verdict_on_log(const Facts& facts, const std::vector<Finding>& findings, bool beside_report = false);
+
+// "Undecided: ...".
+Verdict unproven(Verdict::Proof proof, Message reason);
+
+}  // namespace gpudoctor

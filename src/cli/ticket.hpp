@@ -1,0 +1,23 @@
+// A bug ticket is a report, its attachments and the text around it. They are judged together.
+#pragma once
+
+#include "engine/catalog.hpp"
+#include "probes/logs/logs.hpp"
+
+namespace gpudoctor {
+
+inline constexpr std::size_t attachment_limit = std::size_t{256} << 10;
+
+// Texts from one machine, without a report's data.
+Report judge_logs(std::vector<Excerpt> logs, Language language);
+
+// Today's rules on a report's facts and attachments, so that an old ticket gains from what has been learned since.
+Report judge_report(Report saved, Language language);
+
+// Any mix of texts, of which one may hold a report. Throws an InputError for a damaged report, or for several.
+Report judge_inputs(std::vector<Excerpt> inputs, Language language);
+
+// All that the inputs hold. A secret that is labelled anywhere in them is then known everywhere.
+Strings texts_of(const std::vector<Excerpt>& inputs);
+
+}  // namespace gpudoctor
