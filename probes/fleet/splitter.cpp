@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/pattern.hpp"
+#include "probes/logs/scan/failures.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -84,13 +85,15 @@ void Splitter::take_line(std::string_view line) {
     // What a node prints on stderr lands among the report's lines, and is never indented.
     const bool closes = parts.body.starts_with('}');
     if (!closes && !parts.body.starts_with(' ') && !parts.body.starts_with('\t')) return;
-    open_[host].text += bare;
+    open_[host].text += closes ? "}" : bare;
     held_bytes_ += bare.size();
     if (closes || open_[host].text.size() > largest_report_) deliver(host);
   } else if (!host.empty()) {
     heard_.emplace(host, bare.substr(0, longest_complaint));
   } else if (contains(bare, "\"") || file_.ends_with(".jsonl") || file_.ends_with(".ndjson")) {
     receive_({cat(file_, ':', line_), std::string(bare)});
+  } else if (bare.size() > 1 && find_failure(bare)) {
+    receive_({cat(file_, ':', line_), "", "it is no report: " + std::string(bare.substr(0, longest_complaint))});
   }
   if (held_bytes_ > largest_report_ * open_reports_share) throw InputError("it holds too many unfinished reports");
 }

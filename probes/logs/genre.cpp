@@ -120,7 +120,7 @@ bool is_setting(std::string_view line) {
 // The writer tells of a run of their own.
 std::size_t personal_remarks(std::string_view prose) {
   static const Pattern personal(
-      R"((\bI(?:'m|'ve| am| have| had| get| got| see| ran| run| tr[iy]| keep| can| do| did| us| was| just| follow| install| upgrad| updat)|\b[Mm]y |\b[Ww]e (?:get|got|see|hit|are getting)|\b[Oo]ur \w+ (?:\w+ )?(?:fail|crash|die))"
+      R"((\bI(?:'m|'ve| am| have| had| get| got| see| ran| run| tr[iy]| keep| can| do| did| us| was| bought| just| follow| install| upgrad| updat)|\b[Mm]y |\b[Ww]e (?:get|got|see|hit|are getting)|\b[Oo]ur \w+ (?:\w+ )?(?:fail|crash|die))"
       R"(|(?i:describe the bug|to reproduce|what happened|what is the issue|any ideas?|please help)|我|请问|求助|怎么))");
   return personal.capture_all(prose).size();
 }
@@ -129,14 +129,20 @@ std::size_t personal_remarks(std::string_view prose) {
 std::size_t general_remarks(std::string_view prose) {
   static const Pattern general(
       R"((?im)(you(?: should| will| may| might|'ll)(?: \w+)? (?:see|get|encounter|notice|run into)|(?:if|when) you (?:ever )?(?:see|get|hit|encounter|run into))"
-      R"(|(?:should|will) (?:print|show|output|return|report|display|list|look)|(?:expected|example|sample|typical) output|something like|looks? like this)"
-      R"(|(?:usually|often|typically|generally|normally|always) (?:\w+ )?(?:means?|points?|caused|clears?|fix|indicat|missing)|\ba common \w+|(?:people|users) (?:who|may|might|often)|the usual (?:symptom|cause)|what does .* mean)"
+      R"(|(?:usually|often|typically|generally|normally|always) (?:\w+ )?(?:means?|points?|caused|clears?|fix|indicat|missing)|\ba common \w+|(?:people|users) (?:who|may|might|often)|the usual (?:symptom|cause)|what does .* mean|will (?:report|fail with|complain)|\bxid \d+ means|the (?:message|error) .{0,120} (?:means|tells))"
       R"(|\bthis (?:post|article|tutorial|guide|section|page|chapter|readme)|^#* ?(?:troubleshooting|faq|release notes|changelog)\b|^\**Q:)"
       R"(|^#+ (?:\d\S* )?(?:install|usage|quick ?start|requirements|getting started|step \d|licen[sc]e|features|contributing|prerequisites|verif|known issues|common))"
-      R"(|如果(?:遇到|出现|看到|显示|提示)|通常|本文|教程|应该(?:返回|显示|看到|输出)|常见问题|若显示))");
+      R"(|如果(?:遇到|出现|看到|显示|提示)|通常|本文|教程|常见问题|若显示))");
   std::set<std::string> different;
   for (const std::string_view phrase : general.capture_all(prose)) different.insert(lower(phrase));
   return different.size();
+}
+
+// What follows is a sample, or what a user hoped to see.
+bool announces_sample(std::string_view prose) {
+  static const Pattern sample(
+      R"((?i)(?:should|will) (?:print|show|output|return|report|display|list|look)|(?:expected|example|sample|typical) output|something like|looks? like this|应该(?:返回|显示|看到|输出))");
+  return sample.found_in(prose);
 }
 
 // Programs write sentences too. A known message that opens or fills a line was printed, and not woven into one.
@@ -144,7 +150,7 @@ bool is_known_message(std::string_view line) {
   line = trim(line.substr(0, 600));
   return !line.starts_with('#') && is_ascii(line.substr(0, 1)) &&
          std::ranges::any_of(find_symptoms(line), [&](const SymptomMatch& match) {
-           return match.begin < 12 || (match.end - match.begin) * 2 > line.size();
+           return match.begin <= 4 || (match.end - match.begin) * 2 > line.size();
          });
 }
 
@@ -168,19 +174,27 @@ Genre genre_of_prose(const Strings& all, const std::vector<LineKind>& kinds) {
   const auto count = [&](LineKind kind) { return std::ranges::count(kinds, kind); };
   if (prose.empty()) return Genre::output;
   const std::size_t general = general_remarks(prose);
-  const std::size_t personal = personal_remarks(prose);
+  const bool has_sample = announces_sample(prose);
+  // The questions of a FAQ are no one's own.
+  static const Pattern question(R"((?m)^\**Q:.*)");
+  const std::size_t personal = personal_remarks(question.replace(prose, ""));
   const auto first = std::ranges::find_if(kinds, [](LineKind kind) { return kind != LineKind::blank; });
   const bool starts_as_output =
       first != kinds.end() && (*first == LineKind::output || is_known_message(all[first - kinds.begin()]));
   const bool is_article = count(LineKind::heading) >= 3 && sentence_bytes >= 2000 && sentence_bytes * 5 >= size * 2 &&
                           personal == 0 && count(LineKind::output) <= 2;
-  const bool plainly = is_article || (general >= 3 && general >= 3 * personal && sentence_bytes * 6 >= size);
+  const bool plainly =
+      is_article || (general + has_sample >= 3 && general >= 3 * personal && sentence_bytes * 6 >= size);
   const bool seems = general > 0 && personal == 0 && count(LineKind::output) <= 2 && sentence_bytes * 5 >= size;
   if (plainly ? *first != LineKind::output : seems && !starts_as_output) return Genre::documentation;
   const bool only_sentences = count(LineKind::sentence) >= 3 && sentence_bytes * 10 >= size * 9;
   if (only_sentences && personal == 0 && count(LineKind::output) == 0 && std::ranges::none_of(all, is_known_message))
     return Genre::documentation;
-  return sentence_bytes * 2 > size && !starts_as_output ? Genre::narrative : Genre::output;
+  const bool has_title = first != kinds.end() && all[first - kinds.begin()].starts_with("# ") &&
+                         count(LineKind::output) <= 1 &&
+                         std::ranges::any_of(all, [](const std::string& line) { return line.starts_with("```"); });
+  const bool is_told = has_sample || has_title || sentence_bytes * (personal > 0 ? 5 : 2) > size;
+  return is_told && !starts_as_output ? Genre::narrative : Genre::output;
 }
 
 }  // namespace
@@ -198,7 +212,10 @@ Genre strip_source_code(Excerpt& excerpt) {
   const bool is_fenced = std::ranges::any_of(all, [](const std::string& line) { return line.starts_with("```"); });
   if (code >= 10 && code >= 2 * strays() && !is_fenced) absorb_stray_lines(kinds);
   const auto rest = count(LineKind::output) + strays();
-  const bool mostly_code = code >= 2 && code >= rest && code * 8 >= count(LineKind::fragment);
+  const bool mostly_code =
+      (code >= 2 || (code == 1 && rest == 0 && count(LineKind::fragment) + count(LineKind::quoted) > 0 &&
+                     all.size() <= 8 && !all.front().starts_with(' '))) &&
+      code >= rest && code * 8 >= count(LineKind::fragment);
   const Genre genre = mostly_code && rest == 0 ? Genre::source_code : genre_of_prose(all, kinds);
   if (genre == Genre::documentation || code == 0) return genre;
   for (std::size_t i = 0; i < all.size(); ++i) {

@@ -28,6 +28,10 @@ class ImportPathBuilder {
  private:
   std::optional<std::string> add_folder(const std::string& folder) {
     const auto real = host_.real_path(folder);
+    if (folder.starts_with(interpreter_.prefix + "/")) {
+      const Origin look = real ? host_.list(*real).origin() : real.origin();
+      if (look.absence == Absence::no_permission) path_.closed = look;
+    }
     if (!real || !host_.is_directory(*real) || has(path_.folders, *real)) return {};
     path_.folders.push_back(*real);
     return *real;

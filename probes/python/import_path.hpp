@@ -8,6 +8,7 @@ namespace gpudoctor {
 struct ImportPath {
   Strings folders;
   std::map<std::string, std::string> editable;  // a package's name, and its folder in a source tree
+  std::optional<Origin> closed = {};            // a folder of the environment that this user may not read
 };
 
 ImportPath import_path_of(const Host& host, const Interpreter& interpreter);

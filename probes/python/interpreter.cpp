@@ -130,7 +130,7 @@ std::optional<Interpreter> interpreter_in(const Host& host, const std::string& f
 Strings environment_folders() {
   return words(
       ".venv venv env .env .conda .pixi/envs/default .pixi/envs/* python_embeded python_embedded system/python "
-      "installer_files/env");
+      "installer_files/env ComfyUI/venv ComfyUI/.venv");
 }
 
 std::optional<Interpreter> interpreter_at(const Host& host, const std::string& path) {

@@ -1,6 +1,7 @@
 #include "probes/python/project.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "probes/host/native.hpp"
 #include "probes/host/process.hpp"
@@ -61,7 +62,7 @@ Strings poetry_environments(const Host& host, const std::string& project) {
   return {};
 }
 
-Strings environments_in(const Host& host, const std::string& folder) {
+Strings environments_in(const Host& host, const std::string& folder, bool is_start) {
   Strings found;
   const std::string chosen = portable_path(host.variable("UV_PROJECT_ENVIRONMENT").value_or(""));
   if (!chosen.empty() && host.exists(folder + "/pyproject.toml"))
@@ -69,6 +70,13 @@ Strings environments_in(const Host& host, const std::string& folder) {
   for (const std::string& pattern : environment_folders()) {
     for (const std::string& path : host.glob(pattern, folder)) add_once(found, path);
   }
+  const auto is_there = [&](const char* name) { return host.exists(cat(folder, '/', name)); };
+  const bool is_project =
+      std::ranges::any_of(std::array{"pyproject.toml", "requirements.txt", "setup.py", ".git"}, is_there);
+  for (const std::string& file : is_project ? host.glob("*/pyvenv.cfg", folder)
+                                 : is_start ? host.glob("*env*/pyvenv.cfg", folder)
+                                            : Strings{})
+    add_once(found, dir_name(file));
   for (const std::string& path : poetry_environments(host, folder)) found.push_back(path);
   return found;
 }
@@ -84,8 +92,11 @@ std::vector<Interpreter> project_interpreters(const Host& host) {
   for (std::string folder = *start; found.empty(); folder = dir_name(folder)) {
     const bool top = folder == home || folder == dir_name(folder) || !contains(folder, "/");
     if (top && folder != *start) break;
-    for (const std::string& path : environments_in(host, folder == "/" ? "/." : folder)) {
+    for (const std::string& path : environments_in(host, folder == "/" ? "/." : folder, folder == *start)) {
       auto interpreter = host.is_directory(path) ? interpreter_at(host, path) : std::nullopt;
+      // It is there, and what it holds cannot be told.
+      if (host.list(path).absence == Absence::no_permission)
+        interpreter = {path + "/bin/python", path, path, {}, EnvironmentKind::venv};
       if (interpreter) found.push_back(std::move(*interpreter));
     }
     if (top) break;

@@ -134,6 +134,7 @@ void probe_python(const Host& own, const Survey& survey, Facts& facts) {
   }
   study_distributions(*site);
   facts.python = described_python(*site);
+  if (site->path.closed && !site->has_framework()) facts.python.distributions = *site->path.closed;
   facts.python.passed_over = passed_over;
   facts.python.unread_environments = std::move(unread);
   if (!survey.interpreter && !caller.source.empty()) facts.python.of_sudo_caller = {bool(caller), caller.source};

@@ -157,12 +157,6 @@ std::string shell_quote(std::string_view word) {
   return cat('\'', replace_all(word, "'", R"('\'')"), '\'');
 }
 
-std::string command_line(const Strings& arguments) {
-  std::string line;
-  for (const std::string& argument : arguments) line += cat(line.empty() ? "" : " ", shell_quote(argument));
-  return line;
-}
-
 std::string base_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
 
 std::string dir_name(std::string_view path) {

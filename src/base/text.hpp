@@ -44,8 +44,6 @@ std::string format_bytes(std::int64_t bytes);
 
 // One word for a POSIX shell; quoted only when it has to be.
 std::string shell_quote(std::string_view word);
-// The same for each argument, with spaces between.
-std::string command_line(const Strings& arguments);
 
 // Paths use '/' on every platform.
 std::string base_name(std::string_view path);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "base/pattern.hpp"
 #include "probes/logs/scan/failures.hpp"
@@ -58,7 +59,8 @@ std::vector<std::size_t> segments_that_matter(const std::vector<Segment>& segmen
   std::set<int> done;
   for (const int line : lines_that_matter(judged)) {
     if (!done.insert(line).second) continue;
-    const auto parts = std::ranges::equal_range(segments, line, {}, &Segment::line);
+    const auto parts = std::span(std::ranges::lower_bound(segments, line, {}, &Segment::line),
+                                 std::ranges::upper_bound(segments, line, {}, &Segment::line));
     std::set<std::string_view> shown;
     for (auto part = parts.begin(); part != parts.end(); ++part) {
       // Of a very long line, the parts in which something new starts.
@@ -68,8 +70,8 @@ std::vector<std::size_t> segments_that_matter(const std::vector<Segment>& segmen
           parts.size() <= 3 || (!shown.contains("failure") && find_failure(text) && shown.insert("failure").second);
       for (const SymptomMatch& match : parts.size() > 3 ? find_symptoms(text) : std::vector<SymptomMatch>{})
         matters |= shown.insert(match.symptom).second;
-      if (matters) chosen.push_back(part - segments.begin());
-      if (matters && has_next) chosen.push_back(part - segments.begin() + 1);
+      if (matters) chosen.push_back(&*part - segments.data());
+      if (matters && has_next) chosen.push_back(&*part - segments.data() + 1);
     }
   }
   return chosen;

@@ -20,6 +20,7 @@ class Explain : public Command {
     std::vector<Excerpt> inputs;
     inputs.reserve(files_.size());
     for (const std::string& file : files_) inputs.push_back(read_excerpt(file));
+    for (const Excerpt& input : inputs) refuse_to_overwrite(input, output);
     Report report = judge_inputs(inputs, output.style.language);
     report.command = name();
     emit(report, output, Stream::out, texts_of(inputs));

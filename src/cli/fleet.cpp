@@ -29,12 +29,22 @@ class Intake {
 
   void flush() {
     for_each_in_parallel(waiting_.size(), std::clamp(std::thread::hardware_concurrency(), 1U, 8U),
-                         [&](std::size_t index) { census_.add(waiting_[index].machine, waiting_[index].text); });
+                         [&](std::size_t index) { count(waiting_[index]); });
     waiting_.clear();
     bytes_ = 0;
   }
 
  private:
+  void count(const Delivery& delivery) {
+    census_.add(delivery.machine, delivery.text);
+    const std::string_view text = trim(delivery.text);
+    const bool is_bare =
+        text.starts_with('{') && text.ends_with('}') && contains(text.substr(0, 32), "\"schema_version\"");
+    if (is_bare || std::ranges::none_of(reports_in(text), &FoundReport::whole)) return;
+    if (const auto line = failure_beside_reports(delivery.text))
+      census_.add_failure(delivery.machine + " (other text)", "it is no report: " + *line);
+  }
+
   static constexpr std::size_t batch_bytes = std::size_t{8} << 20;
 
   Census& census_;
@@ -67,7 +77,7 @@ class FleetCommand : public Command {
         throw InputError("fleet needs files or folders of reports, - for standard input, or --slurm");
       if (no_kernels_ || survey_.interpreter) throw InputError("--python and --no-kernels go with --slurm");
       const std::vector<SavedFile> files = list_saved(arguments_);
-      for (const SavedFile& file : files) refuse_to_overwrite({file.path}, output);
+      for (const SavedFile& file : files) refuse_to_overwrite(Strings{file.path}, output);
       gather_saved(files, max_report_bytes, receive);
     }
     intake.flush();

@@ -60,6 +60,15 @@ void refuse_to_overwrite(const Strings& inputs, const Output& output) {
   }
 }
 
+void refuse_to_overwrite(const Excerpt& input, const Output& output) {
+  constexpr std::size_t compared = 4096;
+  const auto file = output.file ? Host::live().open(portable_path(*output.file)).value : std::nullopt;
+  const std::string start = file ? (*file)->read(0, compared) : "";
+  if (input.source == "stdin" && !start.empty() && !input.passages.empty() &&
+      input.passages.front().text.substr(0, compared) == start)
+    throw InputError(cat("-o ", *output.file, " would overwrite the text on standard input; choose another name"));
+}
+
 void emit(const Report& report, const Output& output, Stream stream, const Strings& inputs) {
   emit_as_it_is(without_credentials(report, inputs), output, stream);
 }

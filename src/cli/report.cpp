@@ -43,6 +43,7 @@ class ReportCommand : public Command {
     const Language language = output.style.language;
     std::vector<Excerpt> logs;
     for (const std::string& path : logs_) logs.push_back(read_excerpt(path));
+    for (const Excerpt& log : logs) refuse_to_overwrite(log, output);
     Report report = examination_.run(name(), language);
     const std::size_t room = room_for_each_log(report, output, logs.size());
     Strings left_out;

@@ -16,16 +16,17 @@ namespace {
 
 // Empties each report's lines. The fault of one that is not the report being judged must not go unseen.
 void remove_report_data(std::string& text, bool last_is_judged) {
-  static const Pattern fault(R"re("status":\s*"error",[^{]*?"primary":\s*"([\w.-]+)")re");
+  static const Pattern fault(R"re("status":\s*"(error|undecided)")re");
   const std::vector<FoundReport> found = reports_in(text);
   std::size_t limit = text.size();
   for (auto report = found.rbegin(); report != found.rend(); limit = report++->begin) {
     if (!report->whole || report->begin + report->size > limit) continue;
-    const auto cause =
+    const auto status =
         last_is_judged && report == found.rbegin() ? std::nullopt : fault.capture(report->json.substr(0, 2000));
     const std::string line_ends(std::ranges::count(std::string_view(text).substr(report->begin, report->size), '\n'),
                                 '\n');
-    text.replace(report->begin, report->size, (cause ? "another report, with the error " + *cause : "") + line_ends);
+    text.replace(report->begin, report->size,
+                 (status ? "another report failed to show health; its status is " + *status : "") + line_ends);
   }
 }
 
@@ -102,6 +103,19 @@ Report judge_inputs(std::vector<Excerpt> inputs, Language language) {
   }
   saved.seconds.reset();
   return judge_report(std::move(saved), language);
+}
+
+std::optional<std::string> failure_beside_reports(std::string text) {
+  static const Pattern attached_log(R"((?s)<details><summary>(?:Log: |日志：).*?</details>)");
+  static const Pattern missing(R"re(^\s*\{[^{}]*("[^"]*":\s*null))re");
+  for (const FoundReport& report : reports_in(text)) {
+    if (report.whole) text.replace(report.begin, report.size, report.size, ' ');
+  }
+  if (const auto entry = missing.capture(text)) return entry;
+  remove_report_page(text);
+  const Facts facts = facts_of_logs({excerpt_of_text(attached_log.replace(text, ""), "")});
+  if (!facts.log.quoted_findings.empty()) return facts.log.quoted_findings.front().headline.text;
+  return facts.log.failure.value;
 }
 
 Strings texts_of(const std::vector<Excerpt>& inputs) {

@@ -17,6 +17,9 @@ Report judge_report(Report saved, Language language);
 // Any mix of texts, of which one may hold a report. Throws an InputError for a damaged report, or for several.
 Report judge_inputs(std::vector<Excerpt> inputs, Language language);
 
+// A line outside the reports in a text that shows a failure, such as that of a machine which sent none.
+std::optional<std::string> failure_beside_reports(std::string text);
+
 // All that the inputs hold. A secret that is labelled anywhere in them is then known everywhere.
 Strings texts_of(const std::vector<Excerpt>& inputs);
 

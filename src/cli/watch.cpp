@@ -12,6 +12,7 @@
 #include "probes/job/monitor.hpp"
 #include "probes/job/setting.hpp"
 #include "render/document.hpp"
+#include "report/redact.hpp"
 #include "rules/rules.hpp"
 
 namespace gpudoctor {

@@ -79,7 +79,8 @@ bool omit_packages(Report& report) {
     return one.dependencies.absence != Absence::not_collected || one.dependencies || needed.contains(one.name) ||
            is_own_word(one.name);
   };
-  const auto spare = std::ranges::stable_partition(*python.distributions, matters).size();
+  const std::size_t spare = python.distributions->end() -
+                            std::stable_partition(python.distributions->begin(), python.distributions->end(), matters);
   const std::size_t count = std::min(spare, spare / 4 + 50);
   python.distributions->resize(python.distributions->size() - count);
   python.omitted_distributions += static_cast<int>(count);

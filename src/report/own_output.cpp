@@ -15,7 +15,11 @@ struct OwnHeadline {
   std::string title;
   std::string cause;  // empty for a verdict
   bool is_markdown = false;
+  bool has_margin = false;  // as in a page, or behind a time stamp
 };
+
+// Earlier versions said this of anything in which they found no fault.
+bool is_unearned(const std::string& title) { return title == "No problem found" || title == "未发现问题"; }
 
 // As the text form has it.
 std::string without_tags(const std::string& line) {
@@ -24,16 +28,38 @@ std::string without_tags(const std::string& line) {
   return contains(line, "<") ? tags.replace(cause.replace(line, R"(   \1)"), " ") : line;
 }
 
+// Other programs print the same marks, so a verdict is told by its words: the longest fixed part of each.
+bool is_own_verdict(const std::string& title) {
+  static const Strings wordings = [] {
+    Strings all;
+    for (const std::string& key :
+         words("undecided programs-work gpu-works gpus-work files-fit only-ignored log-healthy quoted job-busy")) {
+      for (const Language language : {Language::en, Language::zh}) {
+        const Strings parts = split(Pattern(R"(\{\w+\})").replace(word(say("verdict." + key), language), "\n"), '\n');
+        all.push_back(*std::ranges::max_element(parts, {}, &std::string::size));
+      }
+    }
+    return all;
+  }();
+  return is_unearned(title) ||
+         std::ranges::any_of(wordings, [&](const std::string& part) { return contains(title, part); });
+}
+
+// We indent everything but headlines, and start no line as a program's error starts.
+bool is_foreign(const std::string& line, bool in_page) {
+  static const Pattern error(
+      R"(^[\s>]*(?:\[\w+\]: ?)?(?:[\w.]*(?:Error|Exception)\b|Traceback \(|Segmentation fault|Bus error|Killed|Aborted|ERROR|FATAL|CRITICAL|error:|srun: |CUDA error))");
+  return error.found_in(line) || (!in_page && !trim(line).empty() && !line.starts_with("  ") && !line.starts_with('>'));
+}
+
 std::optional<OwnHeadline> headline_in(const std::string& line) {
   static const Pattern headline(
       R"(^(?:[\s>]*|\S{1,40}[\]Z:|] +)(### )?(✓|✅|\?|❔|i|ℹ|!|⚠|✗|❌) +(\S.*?)(?:(?:\s{3,}| `)([a-z]+\.[a-z0-9-]+)`?)?\s*$)");
   const auto parts =
       line.size() < 2000 ? headline.search(replace_all(without_tags(line), "\xEF\xB8\x8F", "")) : std::nullopt;
   if (!parts) return std::nullopt;
-  OwnHeadline found{parts->at(2), parts->at(3), parts->at(4), !parts->at(1).empty()};
-  // The list of passed checks starts with the same mark.
-  const bool lists_causes = is_cause(split(found.title, ',').front()) || is_cause(words(found.title).front());
-  const bool is_verdict = has({"✓", "✅", "?", "❔"}, found.mark) && found.cause.empty() && !lists_causes;
+  OwnHeadline found{parts->at(2), parts->at(3), parts->at(4), !parts->at(1).empty(), !line.starts_with(parts->at(2))};
+  const bool is_verdict = has({"✓", "✅", "?", "❔"}, found.mark) && found.cause.empty() && is_own_verdict(found.title);
   return is_verdict || is_cause(found.cause) ? std::optional(found) : std::nullopt;
 }
 
@@ -63,12 +89,6 @@ void add_finding(Log& log, const OwnHeadline& headline, const Origin& place) {
   log.quoted_findings.push_back({{headline.cause, printable(title), place.source, place.line}, warning, likely});
 }
 
-// Earlier versions said this of anything in which they found no fault.
-bool is_earned(const OwnHeadline& verdict) {
-  return (verdict.mark == "✓" || verdict.mark == "✅") && verdict.title != "No problem found" &&
-         verdict.title != "未发现问题";
-}
-
 class OwnOutputReader {
  public:
   // Without a `log`, it takes only reports' pages.
@@ -80,40 +100,52 @@ class OwnOutputReader {
       if (is_tally(lines_[i]) || is_report_footer(lines_[i])) {
         close_block(i);
       } else if (auto headline = headline_in(lines_[i])) {
-        // Other programs print such marks too, so only the last verdict before the tally is ours.
         if (headline->cause.empty()) close_open_findings(i);
         open_.emplace_back(i, std::move(*headline));
       }
     }
     close_open_findings(lines_.size());
+    for (const std::size_t index : taken_) lines_[index].clear();
   }
 
  private:
   Origin place_of(std::size_t index) const { return {start_.source, start_.line + static_cast<int>(index)}; }
 
-  void clear(std::size_t from, std::size_t to) { std::fill(lines_.begin() + from, lines_.begin() + to, ""); }
-
   void skip_page_head(std::size_t from) {
     const auto end = std::find_if(lines_.begin() + from, lines_.begin() + std::min(from + 200, lines_.size()) - 1,
                                   [](const std::string& line) { return contains(line, "<h1>gpudoctor</h1>"); });
-    if (contains(*end, "<h1>gpudoctor</h1>")) clear(from, end - lines_.begin());
+    if (contains(*end, "<h1>gpudoctor</h1>")) std::fill(lines_.begin() + from, end, "");
   }
 
   void close_block(std::size_t last) {
     const auto after = lines_.begin() + last;
     const bool of_report = std::any_of(after, after + std::min<std::size_t>(5, lines_.end() - after), is_report_footer);
     if (!log_ && !of_report) return open_.clear();
-    for (const auto& [index, headline] : log_ ? open_ : decltype(open_)()) {
-      const Origin place = place_of(index);
-      if (!headline.cause.empty()) add_finding(*log_, headline, place);
-      if (headline.cause.empty() && is_earned(headline))
-        log_->quoted_verdict = {printable(headline.title), place.source, place.line};
-    }
-    // Without a headline, its mark was mangled on the way.
+    // Without a headline, its mark was mangled on the way, or its start was cut off.
     std::size_t first = open_.empty() ? last : open_.front().first;
     while (open_.empty() && first > 0 && is_body(lines_[first - 1])) --first;
-    clear(first, last + 1);
+    const bool in_page = !open_.empty() && open_.front().second.has_margin;
+    for (std::size_t i = first; i < last; ++i) {
+      if (!is_foreign(lines_[i], in_page)) taken_.push_back(i);
+    }
+    taken_.push_back(last);
+    for (const auto& [index, headline] : open_) take_headline(index, headline);
     open_.clear();
+  }
+
+  void take_headline(std::size_t index, const OwnHeadline& headline) {
+    const Origin place = place_of(index);
+    const bool undecided = headline.mark == "?" || headline.mark == "❔";
+    // An undecided verdict stays, as a sign that all is not well.
+    if (undecided && log_) {
+      std::erase(taken_, index);
+      return;
+    }
+    taken_.push_back(index);
+    if (!log_) return;
+    if (!headline.cause.empty()) add_finding(*log_, headline, place);
+    if (headline.cause.empty() && !is_unearned(headline.title))
+      log_->quoted_verdict = {printable(headline.title), place.source, place.line};
   }
 
   static bool is_body(std::string_view line) { return trim(line).empty() || line.starts_with("  "); }
@@ -122,12 +154,14 @@ class OwnOutputReader {
   void close_open_findings(std::size_t limit) {
     for (const auto& [index, headline] : open_) {
       if (headline.cause.empty() || !log_) continue;
-      add_finding(*log_, headline, place_of(index));
+      take_headline(index, headline);
       std::size_t end = index + 1;
       while (end < limit && (headline.is_markdown ? !lines_[end].starts_with('#')
                                                   : is_body(lines_[end]) || lines_[end].starts_with('<')))
         ++end;
-      clear(index, end);
+      for (std::size_t i = index + 1; i < end; ++i) {
+        if (!is_foreign(lines_[i], true)) taken_.push_back(i);
+      }
     }
     open_.clear();
   }
@@ -135,6 +169,7 @@ class OwnOutputReader {
   Strings& lines_;
   Origin start_;
   Log* log_;
+  std::vector<std::size_t> taken_;
   std::vector<std::pair<std::size_t, OwnHeadline>> open_;
 };
 

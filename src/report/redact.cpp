@@ -49,6 +49,12 @@ Report redact(const Report& report, const Judge& judge, Language language, const
   }
   // No name is the reason, so none need stay.
   Report widest = redact_within(report, Reach::anywhere, judge, sources);
+  if (widest.status != report.status && report.status != Status::ok && !widest.attachments.empty()) {
+    // The line stays with the log, so that whoever judges it again sees that something is missing.
+    widest.attachments.back().text += "\n[redaction removed a line that showed a failure]\n";
+    widest.notes.clear();
+    widest = judge(std::move(widest));
+  }
   add_once(widest.notes, word(say("redaction.changed-findings"), language));
   return widest;
 }
@@ -61,6 +67,17 @@ Report without_credentials(Report report, const Strings& sources) {
 std::string without_credentials(std::string text, const Strings& sources) {
   Scrubber(Scope::credentials, Reach::anywhere, {}).scrub({{&text}}, sources);
   return text;
+}
+
+std::string command_line(const Strings& arguments) {
+  std::string line;
+  for (const std::string& argument : arguments) {
+    const std::string_view mark = !contains(argument, "\"") ? "\"" : !contains(argument, "'") ? "'" : "`";
+    const std::size_t value = argument.starts_with('-') ? std::min(argument.find('='), argument.size() - 1) + 1 : 0;
+    const bool is_plain = argument.find_first_of(" \t\"'", value) == std::string::npos;
+    line += is_plain ? cat(argument, ' ') : cat(argument.substr(0, value), mark, argument.substr(value), mark, ' ');
+  }
+  return line;
 }
 
 }  // namespace gpudoctor

@@ -14,4 +14,7 @@ Report redact(const Report& report, const Judge& judge, Language language, const
 Report without_credentials(Report report, const Strings& sources);
 std::string without_credentials(std::string text, const Strings& sources);
 
+// A command's arguments as a source, each in quotes that it does not hold.
+std::string command_line(const Strings& arguments);
+
 }  // namespace gpudoctor

@@ -18,9 +18,14 @@ def reports(tmp_path_factory):
     broken = CASES["upgraded_without_reboot"].build(lambda *arguments, **options: Machine(folder / "broken"))
     healthy = Machine(folder / "healthy")
     nvidia.install(healthy, count=2)
-    return {
-        name: one.run("report", "--timeout=200").json for name, one in {"healthy": healthy, "broken": broken}.items()
-    }
+    made = {name: one.run("report", "--timeout=200").json for name, one in (("healthy", healthy), ("broken", broken))}
+    # On a busy host one card's short test may end early, and that card would be the odd one.
+    figures = made["healthy"]["facts"]["measurements"]
+    for figure in figures:
+        figure["value"] = max(
+            one["value"] for one in figures if (one["api"], one["test"]) == (figure["api"], figure["test"])
+        )
+    return made
 
 
 def test_groups_odd_ones_and_unreadable_files(gpudoctor, reports, tmp_path):
@@ -150,6 +155,23 @@ def test_every_joined_page_counts(gpudoctor, new_machine, form):
 def test_unread_machines_make_a_clean_result_undecided(gpudoctor, reports, form):
     result = gpudoctor("fleet", "-", input=form(json.dumps(reports["healthy"])))
     assert (result.code, "9 of 10 machines could not be judged" in result.stdout) == (3, True)
+
+
+@pytest.mark.parametrize("form", ["json", "markdown"])
+@pytest.mark.parametrize(
+    "other",
+    [
+        "ssh: connect to host n2 port 22: No route to host",
+        "clush: n[2-10] (9): exited with exit code 255",
+        "alice@n2: Permission denied (publickey).",
+        "✗ The driver is too old                driver.too-old",
+    ],
+)
+def test_a_machine_that_sent_something_else_counts(machine, gpudoctor, form, other):
+    nvidia.install(machine)
+    report = machine.run("report", "--no-kernels", "--format", form).stdout
+    assert gpudoctor("fleet", "-", input=f"Here it is:\n{report}").code == 0
+    assert gpudoctor("fleet", "-", input=f"{report}\n{other}\n").code == 3
 
 
 def test_an_array_that_is_cut_short_is_undecided(gpudoctor, reports):

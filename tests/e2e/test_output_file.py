@@ -28,6 +28,7 @@ def shell(script, folder):
 def test_nor_is_the_file_on_standard_input(tmp_path):
     (tmp_path / "log").write_text("step 1\n")
     assert shell('"$0" explain - -o log <log', tmp_path).code == 2
+    assert shell('cat log | "$0" explain - -o log', tmp_path).code == 2
     assert (tmp_path / "log").read_text() == "step 1\n"
 
 

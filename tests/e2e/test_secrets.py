@@ -6,6 +6,7 @@ import json
 import pytest
 import tomllib
 from harness import nvidia, program
+from harness.environments import Environment
 
 LISTS = [tomllib.loads(path.read_text()) for path in sorted((program.ROOT / "tests/secrets").glob("*.toml"))]
 FORMATS = ["text", "json", "jsonl", "markdown", "html"]
@@ -92,7 +93,7 @@ def test_nor_any_that_reads_the_environment(gpudoctor, form, command):
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_nor_watch_nor_a_usage_error(gpudoctor, form):
-    arguments = ["--api-key", "two words7", "--steps", "3", *CREDENTIALS.values()]
+    arguments = ["--api-key", "it's words7", "--steps", "3", *CREDENTIALS.values()]
     watched = gpudoctor("watch", "--format", form, "--", "true", *arguments)
     assert left_in(watched, ["words7", *CREDENTIALS]) == []
     assert form != "json" or "--steps 3" in json.loads(watched.stderr)["facts"]["workload"]["command"]
@@ -106,3 +107,17 @@ def test_a_name_that_is_labelled_once_goes_everywhere_also_from_a_shortened_log(
     text = f"{filler}{labels}password: Marmalade\n{filler}Marmalade was tried on machine2499x\n"
     kept = gpudoctor("report", "--root", tmp_path, "--attach", "-", input=text).json["attachments"][0]["text"]
     assert "was tried on" in kept and "Marmalade" not in kept and "machine2499x" not in kept
+
+
+@pytest.mark.parametrize("folder", ["me@corp.example/llama3ft2025q1", "my proj/Xk3Zq9WvJ2mKp7QzY4bNw"])
+def test_a_fix_keeps_its_paths(machine, tmp_path, folder):
+    nvidia.install(machine)
+    venv = Environment(tmp_path / folder / "venv").torch(cuda=None)
+    assert str(venv.folder) in machine.check("--no-kernels", "--python", venv.folder).fix_text("package.cpu-build")
+
+
+@pytest.mark.parametrize("rest", [f"key='-----BEGIN PRIVATE KEY-----\\nMIIE...'\n{FAULT}", "Password: Aborted!"])
+def test_redaction_never_makes_a_report_healthy(machine, gpudoctor, rest):
+    nvidia.install(machine)
+    report = machine.run("report", "--no-kernels", "--attach", "-", input=f"Using device: cuda\n{rest}\n")
+    assert report.json["status"] != "ok" and gpudoctor("explain", "-", input=report.stdout).code != 0

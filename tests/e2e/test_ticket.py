@@ -100,3 +100,13 @@ def test_a_page_keeps_its_data_with_thousands_of_packages(healthy, gpudoctor, ex
     assert len(page) < 65_000 and "packages that do not concern a GPU are left out" in page
     assert (result.problems, result.facts["source"]) == (["package.cpu-build"], "machine")
     assert gpudoctor("diff", "all.json", "page.md").code == 0
+
+
+def test_our_own_output_hides_no_error_and_no_doubt(healthy, explain):
+    page = healthy.run("check", "--no-kernels").stdout
+    start, tally = page.splitlines(keepends=True)[0], page.splitlines(keepends=True)[-1]
+    for text in (f"{start}{FAULT}\n{tally}", f"{start}  {FAULT}\n{tally}", f"✓ lint\n{FAULT}\n{tally}"):
+        assert explain(text).primary == "package.arch-missing"
+    assert explain(f"✓ Model loaded\n{tally}").code == 3
+    failed = healthy.run("watch", "--", "sh", "-c", "echo Using device: cuda; exit 7")
+    assert explain(failed.stdout + failed.stderr).code == explain(failed.stderr + page).code == 3

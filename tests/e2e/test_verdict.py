@@ -41,15 +41,26 @@ def test_a_framework_that_could_not_be_judged_is_undecided(machine, tmp_path):
     assert (result.code, [entry["name"] for entry in result.json["not_checked"]]) == (3, ["torch"])
 
 
-@pytest.mark.parametrize("place", [".venv", "venv", ".pixi/envs/default"])
+@pytest.mark.parametrize("place", [".venv", "venv", ".venv-gpu", ".pixi/envs/default"])
 @pytest.mark.parametrize("below", ["", "src/model"])
 def test_the_projects_environment_is_checked_without_being_active(machine, tmp_path, place, below):
     nvidia.install(machine)
     venv = Environment(tmp_path / "project" / place).torch(cuda=None)
     (tmp_path / "project" / below).mkdir(parents=True, exist_ok=True)
+    (tmp_path / "project/requirements.txt").touch()
     result = check_in(machine, tmp_path / "project" / below)
     assert result.primary == "package.cpu-build"
     assert f"so the environment {venv.folder} was checked" in " ".join(result.json["notes"])
+
+
+@pytest.mark.parametrize("closed", [".", "lib", "lib/python3.11/site-packages"])
+def test_an_environment_that_cannot_be_read_is_undecided(machine, tmp_path, closed):
+    nvidia.install(machine)
+    venv = Environment(tmp_path / "project/.venv").torch(cuda=None)
+    (venv.folder / closed).chmod(0)
+    result = check_in(machine, tmp_path / "project")
+    (venv.folder / closed).chmod(0o755)
+    assert (result.code, "may not read" in result.json["headline"]) == (3, True)
 
 
 def test_so_is_poetrys_and_not_that_of_another_checkout(machine, tmp_path):

@@ -8,6 +8,7 @@
 #include <deque>
 #include <mutex>
 #include <stdexcept>
+#include <unordered_set>
 
 #include "base/pattern.hpp"
 #include "base/resources.hpp"
@@ -22,6 +23,7 @@ constexpr std::size_t line_reach = 240;
 
 struct Family {
   FailureSign::Level level = FailureSign::Level::weak;
+  std::size_t number = 0;
   std::string expression;
   // Few families come up in any one text, so each is compiled only then.
   mutable std::once_flag once;
@@ -63,6 +65,7 @@ struct FailureTable {
     using enum FailureSign::Level;
     for (const Row& row : read_table("probes/logs/scan/failures.csv")) {
       Family& family = families.emplace_back();
+      family.number = families.size();
       family.level = row["level"] == "fatal" ? fatal : row["level"] == "error" ? error : weak;
       const std::string literal = cat(R"(\b(?:\Q)", replace_all(row["words"], "|", R"(\E|\Q)"), R"(\E))");
       family.expression = "(?i)" + (row["pattern"].empty() ? literal : row["pattern"]);
@@ -156,12 +159,42 @@ bool is_notice(std::string_view line) {
   return level.found_in(line);
 }
 
+// The line with only what the patterns can tell of each number: whether it is zero, and for a whole number its first
+// digits and its length, which mark a status code.
+std::string shape_of(std::string_view line) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  std::string shape;
+  for (auto at = line.begin(); at != line.end();) {
+    const auto start = std::find_if(at, line.end(), is_digit);
+    shape.append(at, start);
+    at = std::find_if_not(start, line.end(), is_digit);
+    const std::string_view digits(start, at);
+    const bool is_fraction = start != line.begin() && start[-1] == '.';
+    if (digits.empty()) break;
+    if (is_fraction || digits.size() >= 8 || digits == "0") {
+      shape += is_fraction ? "1" : digits;
+    } else {
+      shape += digits[0] == '0' || (digits[0] == '5' && digits.size() == 3) ? digits[0] : '1';
+      shape.append(digits.size() - 1, '1');
+    }
+  }
+  return shape;
+}
+
 bool reports_failure(const Family& family, std::string_view text, Stretch line) {
   std::string_view words = line.in(text);
   // The answer to `echo $?` stands on the next line.
   if (words.ends_with("$?") || words.ends_with("EXITCODE"))
     words = Stretch{line.begin, line_after(text, line).end}.in(text);
-  if (!family.found_in(words) || !family.found_in(without_innocent_words(words))) return false;
+  // A long log repeats its innocent lines, with other numbers.
+  thread_local std::unordered_set<std::string> cleared;
+  std::string shape = cat(family.number, ' ', shape_of(words));
+  if (cleared.contains(shape)) return false;
+  if (!family.found_in(words) || !family.found_in(without_innocent_words(words))) {
+    if (cleared.size() >= 10'000) cleared.clear();
+    cleared.insert(std::move(shape));
+    return false;
+  }
   if (family.level == FailureSign::Level::weak && is_notice(words)) return false;
   return family.level == FailureSign::Level::fatal || !is_harmless(text, line);
 }
@@ -175,8 +208,10 @@ std::optional<FailureSign> find_failure(std::string_view text) {
     place = next_key(table, text, place);
     std::array<char, 4> gram{};
     text.copy(gram.data(), gram.size(), place);
-    for (const auto& filing :
-         std::ranges::equal_range(table.filings, gram_key(gram.data()), {}, &FailureTable::Filing::key)) {
+    const std::uint32_t key = gram_key(gram.data());
+    auto next = std::ranges::lower_bound(table.filings, key, {}, &FailureTable::Filing::key);
+    for (; next != table.filings.end() && next->key == key; ++next) {
+      const FailureTable::Filing& filing = *next;
       const auto& [word, family] = table.words[filing.word];
       const std::size_t at = place - filing.offset;
       if ((gravest && family->level <= gravest->level) || at >= text.size() ||

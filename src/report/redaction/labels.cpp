@@ -31,7 +31,7 @@ Label label_of(std::string_view name) {
   static const Pattern harmless(
       R"(_(?:(?:pad|eos|bos|unk|sep|cls|mask|stop|start|end|begin|special|max|min|num|n|per|next|first|last|prev|new|image|img|video|audio|eot|eom|eog|lf|nl|pre|suf|mid|rep|padding|prompt|input|output|generated|decoder|sampled|unexpected|placeholder|instance)_tokens?)"
       R"(|(?:cache|sort|primary|foreign|hash|partition|group|dict|state|missing|unexpected|public|pub|host|config|metric|label|text|image|input|output|data|dataset|dispatch|prng|rng|index|lookup|object|s3|idempotency|stage|monitor)_keys?)"
-      R"(|(?:forward|backward|running|first|second|single|multi|num|n|compiler|per)_pass|old_?pwd)_?$)");
+      R"(|\w*pubkey|(?:forward|backward|running|first|second|single|multi|num|n|compiler|per)_pass|old_?pwd)_?$)");
   static const Pattern password(cat(
       R"((?:passw(?:or)?ds?|pass_?phrase|passcode|requirepass|secrets?|api_?keys?|credentials?|_creds|_pwd|_pw|[a-z0-9]_pass|sshpass|storepass|keypass|authorization|_basic_auth)"
       R"(|(?:access|secret|private|account|licen[sc]e|auth|master|encryption|signing|subscription|app|client|shared|admin|service)_?key(?:_id|_base)?)"
@@ -70,16 +70,17 @@ bool is_credential(Label label, std::string_view value, bool assigned) {
   const bool is_file = value.starts_with("/home/") || value.starts_with("/etc/") || value.starts_with("/run/") ||
                        value.starts_with("~/");
   if (label == Label::password && assigned) return !is_file && (!is_number || value.size() > 3);
-  if (is_random(value)) return true;
+  if (is_random(value) || (label == Label::token && assigned && is_number && value.size() >= 8)) return true;
   if (is_path_or_name.found_in(value)) return false;
-  if (label == Label::token && assigned) return value.size() >= 6;
+  if (label == Label::token && value.size() >= (assigned ? 6 : 15))
+    return assigned || value.find_first_of("_-.:(") == value.npos || mixes_letters_and_digits(value);
   return value.size() >= (label == Label::password ? 6 : 8) && mixes_letters_and_digits(value);
 }
 
 // Takes a quoted or bare value off the front of `rest`.
 std::string_view take_value(std::string_view& rest) {
   static const Pattern opening(R"(^((?:\w*(?:Str|Secret\w*|Some)\(|[bruf])?\\*["'`]|&quot;|“|‘))");
-  static const Pattern bare_end(R"((\s|\\[nr"']|["'`]|</|[,;&][\w.-]+=|&amp;|，|。|；|）))");
+  static const Pattern bare_end(R"((\s|\\[nr"']|["'`]|</|[,;&][A-Za-z_.-]+=|&amp;|，|。|；|）))");
   const std::string_view window = rest.substr(0, 8192);
   if (const auto quote = opening.capture(window.substr(0, 32))) {
     const std::size_t mark = quote->find_first_of("\\\"'`&");
@@ -128,6 +129,8 @@ void add_values(std::string_view name, Label label, std::string_view rest, std::
     assigned = true;
   } else if (skip(rest, colon)) {
     assigned = label == Label::password || rest.starts_with('"') || rest.starts_with('\'');
+  } else if (rest.starts_with('\t') && label == Label::password && is_compound) {
+    assigned = skip(rest, gap);
   } else if (skip(rest, next_item)) {
     assigned = is_option || (label == Label::password && name.find_first_of("abcdefghijklmnopqrstuvwxyz") == name.npos);
   } else if (skip(rest, gap)) {
@@ -139,7 +142,9 @@ void add_values(std::string_view name, Label label, std::string_view rest, std::
   skip(rest, scheme);
   for (int count = 0; count < 32; ++count) {
     const std::string_view value = take_value(rest);
-    const bool is_next_option = value.starts_with('-') && (is_option || !assigned);
+    const bool looks_chosen =
+        count == 0 && !value.starts_with("--") && value.size() >= 8 && mixes_letters_and_digits(value);
+    const bool is_next_option = value.starts_with('-') && (is_option || !assigned) && !looks_chosen;
     if (is_next_option || (count > 0 && !is_list && value.find_first_of("/=") != value.npos)) return;
     if (!is_credential(label, value, assigned && (count == 0 || is_list))) return;
     // A name that is followed by another name and its value.

@@ -64,6 +64,8 @@ bool is_called_a_hash(std::string_view before, std::string_view after, bool hex)
   static const Pattern build(
       R"((?i)commit|\brev|build|\bgit|version|\bhead\b|branch|snapshot|blob|image|layer|container|docker|cache|kernel|trace|request|\brun\b|\bjob\b|(?:\b|_)(?:uu|g?u)?id\b|[+@]g?$)");
   static const Pattern names_file(R"(^ [ *][\w./-]+\.\w)");
+  // A name that is given the value says more than the rest of the line.
+  if (before.ends_with('=')) before.remove_prefix(before.find_last_of(" \t") + 1);
   return hash.found_in(before) || (hex && (build.found_in(before) || names_file.found_in(after)));
 }
 
@@ -74,7 +76,9 @@ bool is_bare_credential(std::string_view text, std::string_view word) {
   const std::string_view after = text.substr(at + word.size(), 100);
   static const Pattern symbol(
       R"(^[_.]*Z[NSTLZKG\d]|^__|L[bi]\d+E|\.(?:so|dll|py|whl|bin|json|safetensors|gguf|pt|tmp|cubin|log)\b|^(?:chatcmpl|cmpl|req|call|msg)[-_])");
-  if (symbol.found_in(word) || before.ends_with('?') || before.ends_with('\\') || after.starts_with('\\')) return false;
+  static const Pattern windows_path(R"([A-Za-z]:\\\S*$)");
+  if (symbol.found_in(word) || (before.ends_with('?') && after.starts_with('@')) || windows_path.found_in(before))
+    return false;
   const bool hex = word.size() >= 32 && is_hex(word) && !std::ranges::all_of(word, is_digit);
   return (hex || is_random(word)) && !is_called_a_hash(cat(before, hex ? "" : word.substr(0, 7)), after, hex);
 }
@@ -82,11 +86,14 @@ bool is_bare_credential(std::string_view text, std::string_view word) {
 // A private package index or a webhook has its token as a step of the path.
 void add_steps_of_url(std::string_view url, std::vector<std::string_view>& found) {
   const bool is_public = is_public_host(url.substr(0, url.find('/')));
-  static const Pattern step(R"(/([\w+=-]{12,})(?:/|$))");
+  const bool is_index = contains(url, "/simple");
+  static const Pattern step(R"(/([\w+=-]{8,})(?:/|$))");
   static const Pattern name(
       R"(^(?:[A-Za-z]+\d{0,4}|\d+[A-Za-z]{0,2}|[A-Za-z]\d+[A-Za-z]?)(?:[_-](?:[A-Za-z]+\d{0,4}|\d+[A-Za-z]{0,2}|[A-Za-z]\d+[A-Za-z]?))*$)");
   for (const std::string_view one : step.capture_all(url)) {
-    if (has_vendor_prefix(one) || (!is_public && (is_random(one) || !name.found_in(one)))) found.push_back(one);
+    const bool mixes_cases = std::ranges::count_if(one, is_upper) >= 3 && std::ranges::any_of(one, is_lower);
+    const bool odd = is_index ? mixes_cases || !name.found_in(one) : one.size() >= 12 && !name.found_in(one);
+    if (has_vendor_prefix(one) || (!is_public && (odd || is_random_chunk(one)))) found.push_back(one);
   }
 }
 
@@ -121,16 +128,27 @@ std::vector<std::string_view> unlabelled_credentials(std::string_view text) {
     while (word.ends_with('.')) word.remove_suffix(1);
     if (word.size() < 14) continue;
     const char before = start == text.begin() ? ' ' : start[-1];
-    const bool is_path =
-        word[0] == '/' || word[0] == '.' || word[0] == '~' || (contains(word, "/") && contains(word, "."));
+    // In JSON, a line break is written as two characters.
+    if (before == '\\' && contains("nrt", word.substr(0, 1))) word.remove_prefix(1);
+    const std::string_view lead =
+        text.substr(0, start - text.begin()).substr(std::max<std::ptrdiff_t>(start - text.begin() - 200, 0));
+    static const Pattern url_so_far(R"(://[^\s/]*[@:]$)");
+    static const Pattern path(
+        R"(^[/.~]|/.*\.|\..*/|/(?:bin|lib|\w*env|site-packages)(?:/|$)|^[a-z_-]{3,}/.*/[a-z_-]{3,}$)");
     if (before == ':' && word.starts_with("//") && !word.starts_with("///")) {
       add_steps_of_url(word.substr(2), found);
-    } else if ((before == '@' || (before == ':' && is_digit(word[0]))) && contains(word, "/")) {
+    } else if ((before == '@' || before == ':') && url_so_far.found_in(lead)) {
       add_steps_of_url(word, found);  // after a login or a port
-    } else if (has_vendor_prefix(word) || (!is_path && is_bare_credential(text, word))) {
+    } else if (path.found_in(word) && !has_vendor_prefix(word)) {
+      static const Pattern step(R"(/([\w-]{19,}))");
+      for (const std::string_view one : step.capture_all(word)) {
+        if (has_vendor_prefix(one) && is_random(one)) found.push_back(one);
+      }
+    } else if (has_vendor_prefix(word) || is_bare_credential(text, word)) {
       const auto padding = std::find_if(at, text.end(), [](char c) { return c != '='; });
-      found.push_back(
-          word.end() == at && (padding == text.end() || !in_word(*padding)) ? std::string_view(start, padding) : word);
+      found.push_back(word.end() == at && (padding == text.end() || !in_word(*padding))
+                          ? std::string_view(word.begin(), padding)
+                          : word);
     }
   }
   return found;

@@ -98,6 +98,9 @@ Reach Scrubber::reach_of(Secret kind, const std::string& key) const {
   if (kind == Secret::home) return Reach::words;
   if (kind == Secret::address) return Reach::labelled;  // the same digits elsewhere may be a version
   if (kind == Secret::command) return contains(key, " ") ? Reach::anywhere : Reach::labelled;
+  // Asking whether a value is one of our own words reads all of them, and a flood of values is no words.
+  if (known_.size() > 2000 && key.size() >= 6)
+    return kind == Secret::user || kind == Secret::host ? limit_ : Reach::anywhere;
   if (kind != Secret::user && kind != Secret::host) {
     return key.size() < 6 || is_in_own_words(key) ? Reach::labelled : Reach::anywhere;
   }
@@ -128,14 +131,17 @@ const Scrubber::Known* Scrubber::learn(Secret kind, std::string_view value) {
   // Each machine of "a.example.org:4,b:4" goes by its short name too.
   for (const std::string& host : kind == Secret::host && !contains(value, "[") ? split(value, ',') : Strings{}) {
     const std::string first = host.substr(0, host.find_first_of(".:"));
-    if (first.find_first_of("0123456789-") != std::string::npos) learn_alias(first, *learnt);
+    if (first.find_first_of("0123456789-") != std::string::npos || !contains(host, ".")) learn_alias(first, *learnt);
   }
   return learnt;
 }
 
 const Scrubber::Known* Scrubber::remember(const std::string& key, Known known) {
   const auto [entry, is_new] = known_.emplace(std::pair(known.kind, key), std::move(known));
-  if (is_new && entry->second.reach != Reach::labelled) searched_[start_of(key)].emplace_back(key, &entry->second);
+  if (is_new && entry->second.reach != Reach::labelled) {
+    lengths_[start_of(key)].insert(key.size());
+    searched_.emplace(entry->first.second, &entry->second);
+  }
   return &entry->second;
 }
 
@@ -189,14 +195,18 @@ void Scrubber::add_known_values(std::string_view text, std::vector<Span>& spans)
   const std::string folded = searched_.empty() ? "" : folded_for_search(text);
   for (std::size_t at = 0; at + 1 < folded.size(); ++at) {
     const std::string_view rest = std::string_view(folded).substr(at);
-    const auto candidates = searched_.find(start_of(rest));
-    if (candidates == searched_.end()) continue;
-    for (const auto& [key, known] : candidates->second) {
-      const auto fits = known->kind == Secret::home    ? is_whole_path
-                        : known->reach == Reach::words ? is_whole_word
-                                                       : is_own_folder;
-      if (rest.starts_with(key) && (known->reach == Reach::anywhere || fits(folded, at, at + key.size())))
-        spans.push_back({known->kind, at, key.size(), known});
+    const auto lengths = lengths_.find(start_of(rest));
+    if (lengths == lengths_.end()) continue;
+    for (const std::size_t size : lengths->second) {
+      if (size > rest.size()) break;
+      for (auto [entry, last] = searched_.equal_range(rest.substr(0, size)); entry != last; ++entry) {
+        const Known* known = entry->second;
+        const auto fits = known->kind == Secret::home    ? is_whole_path
+                          : known->reach == Reach::words ? is_whole_word
+                                                         : is_own_folder;
+        if (known->reach == Reach::anywhere || fits(folded, at, at + size))
+          spans.push_back({known->kind, at, size, known});
+      }
     }
   }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "report/redaction/shapes.hpp"
@@ -54,8 +55,9 @@ class Scrubber {
   Reach limit_;
   std::string descriptions_;
   std::map<std::pair<Secret, std::string>, Known> known_;  // by the value in lower case, with forward slashes
-  std::unordered_map<int, std::vector<std::pair<std::string, const Known*>>> searched_;  // by the first two bytes
-  std::map<std::string, std::int64_t> last_number_;                                      // by the kind's name
+  std::unordered_multimap<std::string_view, const Known*> searched_;  // those that are looked for everywhere
+  std::unordered_map<int, std::set<std::size_t>> lengths_;            // of those, by their first two bytes
+  std::map<std::string, std::int64_t> last_number_;                   // by the kind's name
   Strings kinds_;
 };
 

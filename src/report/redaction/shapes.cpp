@@ -73,7 +73,7 @@ bool is_ordinary_word(std::string_view value) {
       R"((?i)^(?:(?:(?:local_?)?rank|cuda|gpu|cpu|device|worker|process|thread|layer|epoch|step|stage|iter|numa|eth|mlx5_|ib|python|utf-?|sha|md|x86_|arm|fp|bf|int|float|sm_|gfx|cu|v|l|pip|c10d?|wsl|ipv|nvidia|card|dim|fold|run|test|phase|top-?)_?\d?|(?:rank|cuda|sm_|gfx|cu|python|step|epoch|iter|layer|fp|bf|int|float|sha|x86_)[\d.]+|node\d)"
       R"(|the|an?|is|to|of|for|not|on|in|with|and|or|from|by|at|has|was|name|host|user|memory|server|device|error|warning|info|default|all|any|auto|self|str|string|os\..*|self\..*|args\..*)"
       R"(|shared|public|common|data|datasets?|models?|checkpoints?|cache|tmp|temp|logs?|runs?|outputs?|results?|projects?|software|apps?|envs?|conda|venv|lib|bin|src|local|home|users?|scratch|work|staff|students?|faculty|groups?)$)"
-      R"(|^(?:[a-z]|https?|properties|(?:mini|ana)conda\d?|(?-i:[A-Z]+_[A-Z_]+))$|^(?:\.|lib|cc1|slurmstepd|python|nvidia[-_](?:smi|drm|uvm|mod))|gcc|\.so\b|\.(?:py|cc|cpp|cu|go|rs|h|txt|log|json|sh|exe|dll)$)");
+      R"(|^(?:[a-z]|https?|properties|ubuntu|debian|linux|windows|amd64|aarch64|v\d+\.[\d.]+|build|imagenet\w*|coco\w*|(?:mini|ana)conda\d?|(?-i:[A-Z]+_[A-Z_]+))$|^(?:\.|lib|cc1|slurmstepd|python|nvidia[-_](?:smi|drm|uvm|mod))|gcc|\.so\b|\.(?:py|cc|cpp|cu|go|rs|h|txt|log|json|sh|exe|dll)$)");
   return ordinary.found_in(value);
 }
 

@@ -88,6 +88,13 @@ bash: torchrun: command not found
 "POST /v1/completions HTTP/1.1" 500
 Falling back to CPU
 cannot open the data set
+Error handling request /predict
+Validation error: 3 fields are missing
+Training failed: None
+4412   train   TIMEOUT   0:0
+{"log":"saving\nERROR disk\n"}
+Read-only file system
+? Undecided: the job ended
 RuntimeError: CUDA error: no kernel image is available for execution on the device
 No CUDA GPUs are available)");
 }
@@ -181,6 +188,8 @@ TEST_CASE("prose and source code are undecided, and raise no alarm") {
            "available\")\nprint(\"Using device: cuda\")\n",
            "int main() {\n  // CUDA driver version is insufficient for CUDA runtime version\n  puts(\"CUDA error: out "
            "of memory\");\n}\n",
+           "# Model\nA fast model.\n```\n$ python train.py\nUsing device: cuda\nEpoch 1 loss 0.3\n```\n",
+           "The line offloaded 33/33 layers to GPU tells you that all of the model is on the card.\n",
            "assert ok, \"Torch not compiled with CUDA enabled\"\n",
        }) {
     const Report report = judge(facts_in(text));
@@ -193,6 +202,8 @@ TEST_CASE("prose and source code are undecided, and raise no alarm") {
 TEST_CASE("a user's own error is read among their prose and code") {
   for (const char* text : {
            "Since this morning I get \"CUDA error: out of memory\" whenever the second epoch starts. Is there a way?\n",
+           "### Expected output\nIt should print the loss for each of the steps.\n```\nCUDA error: out of "
+           "memory\n```\n",
            "import torch\nx = torch.ones(9**12)\ny = x.cuda()\nRuntimeError: CUDA error: out of memory\n",
            "Traceback (most recent call last):\n  File \"a.py\", line 2, in f\n    raise Error(\"CUDA error: out of "
            "memory\")\n",
