@@ -203,8 +203,7 @@ Genre strip_source_code(Excerpt& excerpt) {
   if (excerpt.passages.size() != 1 || excerpt.passages.front().text.size() > longest_written_text) return Genre::output;
   std::string& text = excerpt.passages.front().text;
   Strings all = lines(text);
-  // Line ends of other kinds make a program's whole output one line.
-  if (all.empty() || (all.size() == 1 && contains(all.front(), "\r"))) return Genre::output;
+  if (all.empty()) return Genre::output;
   std::vector<LineKind> kinds = kinds_of(all);
   const auto count = [&](LineKind kind) { return std::ranges::count(kinds, kind); };
   const auto code = count(LineKind::code);

@@ -28,7 +28,7 @@ Fact<std::string> line_at(const Excerpt& excerpt, const Excerpt::Passage& passag
   const std::string_view text = passage.text;
   const std::size_t start = text.substr(0, at).find_last_of("\r\n") + 1;
   const std::string_view line = text.substr(start, text.find_first_of("\r\n", at) - start);
-  const auto above = std::ranges::count(text.substr(0, at), contains(text, "\n") ? '\n' : '\r');
+  const auto above = std::ranges::count(text.substr(0, at), '\n');
   return {quote_around(line, at - start), printable(excerpt.source), passage.first_line + static_cast<int>(above)};
 }
 

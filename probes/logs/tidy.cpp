@@ -10,13 +10,12 @@
 namespace gpudoctor {
 namespace {
 
-// A carriage return starts a new line of text under the same number, unless the file has no other line ends.
+// A carriage return starts a new line of text under the same number.
 std::vector<TidyLine> split_lines(const Excerpt::Passage& passage) {
-  const char line_end = contains(passage.text, "\n") ? '\n' : '\r';
   std::vector<TidyLine> found;
   int number = passage.first_line;
   for (std::string_view rest = passage.text; !rest.empty(); ++number) {
-    const std::string_view line = rest.substr(0, rest.find(line_end));
+    const std::string_view line = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     if (trim(line).empty()) continue;
     for (std::string& part : split(line, '\r')) {

@@ -25,13 +25,12 @@ std::vector<Segment> segments_of(const Excerpt& log) {
   std::vector<Segment> segments;
   for (const Excerpt::Passage& passage : log.passages) {
     int line = passage.first_line;
-    const char line_end = contains(passage.text, "\n") ? '\n' : '\r';
     for (std::string_view rest = passage.text; !rest.empty();) {
       const std::string_view head = rest.substr(0, longest);
-      std::size_t last = head.find(line_end);
+      std::size_t last = head.find('\n');
       if (last == head.npos && head.size() == longest) last = head.find_last_of("\r ,");
       const std::string_view text = head.substr(0, std::min(last, head.size() - 1) + 1);
-      const bool ends_line = text.ends_with(line_end);
+      const bool ends_line = text.ends_with('\n');
       segments.push_back({line, text, rest.size() != passage.text.size()});
       line += ends_line ? 1 : 0;
       rest.remove_prefix(text.size());

@@ -123,6 +123,7 @@ Report diagnose(Facts facts, const Rulebook& book, Language language, const Stri
   Hearing hearing{report, outcomes, logs};
   for (Draft& draft :
        logs ? drafts_from_logs(*logs, book, found, report.passed, hearing.unexplained) : std::vector<Draft>{}) {
+    draft.attached = true;
     std::erase(report.passed, draft.id);
     std::erase_if(report.undecided, [&](const Undecided& doubt) { return doubt.id == draft.id; });
     drafts.push_back(std::move(draft));

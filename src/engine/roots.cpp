@@ -51,8 +51,10 @@ std::vector<Draft> merge_repeats(std::vector<Draft> drafts) {
   return merged;
 }
 
-// A remark explains no fault.
+// A remark explains no fault, and a machine's warning none that an attached log shows for certain.
 bool is_reason_for(const Draft& root, const Draft& other) {
+  if (other.attached && !root.attached && other.confidence == Confidence::certain && root.severity < other.severity)
+    return false;
   return (root.severity != Severity::info || other.severity == Severity::info) && same_scope(root, other) &&
          explains(root.id, other.id) && !explains(other.id, root.id);
 }

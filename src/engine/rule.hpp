@@ -32,6 +32,7 @@ struct Draft {
   Confidence confidence = Confidence::certain;
   Strings alternatives;
   std::string deciding_command;  // whose output tells a likely cause from its alternatives
+  bool attached = false;         // found in a text that came with the facts, which may be from another time or node
 
   Draft& as(Severity level);
   // A root explains only findings about the same device and the same framework, where both name one.

@@ -55,6 +55,13 @@ def test_each_goes_on_its_own_line_alone(gpudoctor, tmp_path):
     assert left == []
 
 
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_whatever_ends_the_lines(gpudoctor, tmp_path, end):
+    text = "start\n" + "\n".join(EVERYTHING.values()).replace("\n", end)
+    one_line = [value for value, line in EVERYTHING.items() if "\n" not in line or end != "\r"]
+    assert left_in(gpudoctor("report", "--root", tmp_path, "--attach", "-", input=text), one_line) == []
+
+
 def test_what_a_maintainer_needs_stays(gpudoctor, tmp_path):
     kept = {value: line for one in LISTS for value, line in one["kept"]}
     report = gpudoctor("report", "--root", tmp_path, "--attach", "-", input="\n".join(kept.values()))

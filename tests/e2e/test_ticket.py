@@ -110,3 +110,8 @@ def test_our_own_output_hides_no_error_and_no_doubt(healthy, explain):
     assert explain(f"✓ Model loaded\n{tally}").code == 3
     failed = healthy.run("watch", "--", "sh", "-c", "echo Using device: cuda; exit 7")
     assert explain(failed.stdout + failed.stderr).code == explain(failed.stderr + page).code == 3
+
+
+def test_a_report_from_a_login_node_does_not_bury_the_logs_error(machine):
+    report = machine.run("report", "--no-kernels", "--attach", "-", input=FAULT)
+    assert report.problems == ["package.arch-missing", "hardware.no-gpu"]

@@ -45,10 +45,6 @@ class Sieve {
   void finish(std::string_view rest) {
     take(rest);
     keep_waiting(pieces_at_each_end);
-    // Or its carriage returns would count as its line ends.
-    for (Excerpt::Passage& passage : excerpt_.passages) {
-      if (!contains(passage.text, "\n")) passage.text += '\n';
-    }
   }
 
  private:
@@ -155,6 +151,8 @@ Excerpt read_excerpt(ByteReader bytes, const std::string& source) {
   const bool whole = read_up_to(short_input) || (may_be_report(text) && read_up_to(max_report_bytes));
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (whole) {
+    // Otherwise a carriage return is a progress bar's, and starts no new line.
+    if (!contains(text, "\n")) std::ranges::replace(text, '\r', '\n');
     excerpt.passages.push_back({1, std::move(text)});
   } else {
     Sieve sieve(excerpt);

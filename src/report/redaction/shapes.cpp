@@ -110,6 +110,11 @@ bool is_public_host(std::string_view name) {
 std::vector<Sighted> secrets_by_shape(std::string_view text, bool is_version, Scope scope) {
   thread_local std::vector<Shape> shapes = read_shapes();
   const std::string folded = lower(text);
+  // After a progress bar, a carriage return starts a line too.
+  std::string lined(text);
+  for (std::size_t at = lined.find('\r'); at != lined.npos; at = lined.find('\r', at + 1)) {
+    if (lined[at + 1] != '\n') lined[at] = '\n';
+  }
   const auto is_there = [&](const std::string& word) { return word.size() <= folded.size() && contains(folded, word); };
   std::vector<Sighted> found;
   for (Shape& shape : shapes) {
@@ -117,7 +122,8 @@ std::vector<Sighted> secrets_by_shape(std::string_view text, bool is_version, Sc
     if ((is_version && shape.kind == Secret::address) || (scope == Scope::credentials && !is_credential)) continue;
     if (std::ranges::none_of(shape.needs, is_there)) continue;
     if (!shape.pattern) shape.pattern.emplace(shape.expression);
-    for (const std::string_view value : shape.pattern->capture_all(text)) {
+    for (const std::string_view match : shape.pattern->capture_all(lined)) {
+      const std::string_view value = text.substr(match.data() - lined.data(), match.size());
       if (is_secret(shape.kind, value, text.substr(0, value.data() - text.data())))
         found.push_back({shape.kind, value});
     }
