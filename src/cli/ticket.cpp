@@ -111,7 +111,7 @@ std::optional<std::string> failure_beside_reports(std::string text) {
   for (const FoundReport& report : reports_in(text)) {
     if (report.whole) text.replace(report.begin, report.size, report.size, ' ');
   }
-  if (const auto entry = missing.capture(text)) return entry;
+  if (auto entry = missing.capture(text)) return entry;
   remove_report_page(text);
   const Facts facts = facts_of_logs({excerpt_of_text(attached_log.replace(text, ""), "")});
   if (!facts.log.quoted_findings.empty()) return facts.log.quoted_findings.front().headline.text;

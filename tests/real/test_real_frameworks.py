@@ -63,7 +63,9 @@ def test_the_prediction_equals_what_an_import_shows(machine, name):
 def test_an_intact_environment_gets_no_warning(machine, name):
     nvidia.install(machine, cards.RTX_4090, "535.183.01" if name == "torch" else "570.133.07")
     nvidia.install_icd(machine, machine.module_version)
-    assert check(machine, intact(name)).problems == []
+    result = check(machine, intact(name))
+    assert (result.problems, result.json["status"]) == ([], "ok"), result.json["headline"]
+    assert "can use your RTX 4090" in result.json["headline"]
 
 
 def test_torch_has_no_code_for_an_rtx_5090_and_cuobjdump_agrees(machine):
