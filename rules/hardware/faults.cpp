@@ -108,7 +108,8 @@ Outcome hardware_fault(const Facts& facts) {
     outcome += doubt_if_unreadable(managed.row_remap_failed);
   }
   for (const Device* card : gpus(facts)) outcome += judge_memory(facts, *card);
-  if (has_nvidia_card(facts)) outcome += doubt_if_unreadable(facts.nvidia.nvml.devices);
+  // A library that did not load has a finding of its own.
+  if (has_nvidia_card(facts) && facts.nvidia.nvml.library) outcome += doubt_if_unreadable(facts.nvidia.nvml.devices);
   if (!gpus(facts).empty()) outcome += events ? pass() : undecided(events);
   return outcome;
 }

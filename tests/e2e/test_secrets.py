@@ -47,6 +47,7 @@ def test_a_report_keeps_none_and_has_the_same_diagnosis(machine, gpudoctor, log,
     assert before.problems == after.problems and "package.arch-missing" in after.problems
 
 
+@pytest.mark.slow
 def test_each_goes_on_its_own_line_alone(gpudoctor, tmp_path):
     (tmp_path / "empty").mkdir()
     left = []
@@ -69,6 +70,7 @@ def test_what_a_maintainer_needs_stays(gpudoctor, tmp_path):
 
 
 @pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.slow
 def test_explain_quotes_no_credential(gpudoctor, form):
     values = list(CREDENTIALS)
     for start in range(0, len(values), 4):
@@ -79,6 +81,7 @@ def test_explain_quotes_no_credential(gpudoctor, form):
 
 
 @pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.slow
 def test_nor_does_any_command_that_reads_an_unredacted_report(machine, gpudoctor, tmp_path, log, form):
     nvidia.install(machine)
     machine.run("report", "--no-kernels", "-o", tmp_path / "before.json")
@@ -91,6 +94,7 @@ def test_nor_does_any_command_that_reads_an_unredacted_report(machine, gpudoctor
 
 @pytest.mark.parametrize("form", FORMATS)
 @pytest.mark.parametrize("command", ["check --no-kernels", "devices", "plan torch", "bench --test launch"])
+@pytest.mark.slow
 def test_nor_any_that_reads_the_environment(gpudoctor, form, command):
     token = next(iter(CREDENTIALS))
     env = {"XLA_FLAGS": "\n".join(CREDENTIALS.values()), "PIP_INDEX_URL": f"https://mirror.example/{token}/simple"}
@@ -108,6 +112,7 @@ def test_nor_watch_nor_a_usage_error(gpudoctor, form):
     assert (mistaken.code, "Sesame123" in mistaken.stderr) == (2, False)
 
 
+@pytest.mark.slow
 def test_a_name_that_is_labelled_once_goes_everywhere_also_from_a_shortened_log(gpudoctor, tmp_path):
     filler = "step 1 loss 0.5\n" * 20_000
     labels = "".join(f"host: machine{n}x\n" for n in range(2500))

@@ -9,6 +9,7 @@ from harness.catalog import CASES
 from harness.environments import Environment
 
 FAULT = "RuntimeError: CUDA error: no kernel image is available for execution on the device"
+LONG_LOGS = [(12_000, "\n"), (60_000, "\r"), (60_000, " ")]
 FORMS = ["json", "markdown", "html", "text"]
 
 
@@ -56,7 +57,9 @@ def test_the_machines_facts_choose_among_a_logs_causes(new_machine, explain, tmp
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize(("steps", "end"), [(3, "\n"), (12_000, "\n"), (60_000, "\r"), (60_000, " ")])
+@pytest.mark.parametrize(
+    ("steps", "end"), [(3, "\n"), *(pytest.param(*long, marks=pytest.mark.slow) for long in LONG_LOGS)]
+)
 @pytest.mark.parametrize(("error", "status"), [(FAULT, "error"), ("Segmentation fault", "undecided")])
 def test_an_attachments_error_survives_any_shortening(healthy, explain, tmp_path, form, steps, end, error, status):
     filler = "".join(f"step {n} loss 0.{n}{end}" for n in range(steps))
@@ -72,6 +75,7 @@ def test_an_attachments_error_survives_any_shortening(healthy, explain, tmp_path
 
 @pytest.mark.parametrize("options", ["", "-v", "--format markdown", "--format html", "--lang zh", "--color always"])
 @pytest.mark.parametrize("name", ["natively_x8_card", "desktop_without_gpu", "upgraded_without_reboot"])
+@pytest.mark.slow
 def test_our_own_output_reads_as_what_it_says(new_machine, explain, name, options):
     checked = CASES[name].build(new_machine).run("check", "--no-kernels", *options.split())
     for text in (checked.stdout, "".join(f"> {line}\n" for line in checked.stdout.splitlines())):
