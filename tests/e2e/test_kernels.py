@@ -57,6 +57,21 @@ def test_each_generation_loads_its_ptx_or_says_unsupported(machine, card, driver
     assert "hardware.slow" not in result.ids
 
 
+@pytest.mark.parametrize(
+    ("card", "driver", "sums"),
+    [
+        (cards.H100, "580.95.05", "1 chains of 64"),
+        (cards.H100, "520.61.05", "8 chains of 4"),
+        (cards.B200, "580.95.05", "8 chains of 4"),
+    ],
+)
+def test_wgmma_is_for_hopper_alone_and_needs_cuda_12(machine, card, driver, sums):
+    nvidia.install(machine, card, driver, open_module=True)
+    figure = figures(bench(machine, "tensor"))["tensor"]
+    assert figure["verified"] and figure["detail"].endswith(sums)
+    assert card is cards.B200 or 0.85 < figure["value"] / figure["peak"] <= 1
+
+
 @pytest.mark.parametrize("command", [["check"], ["bench", "--device", "gpu", "--test", "fp32", "--test", "memory"]])
 def test_a_flipped_bit_is_an_error_and_shows_no_figure(machine, command):
     nvidia.install(machine, flip_bit=True)

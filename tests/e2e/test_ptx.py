@@ -12,7 +12,7 @@ import pytest
 
 KERNELS = Path(__file__).parents[2] / "probes" / "kernels"
 MODULES = sorted(path.stem for path in (KERNELS / "ptx").glob("*.ptx"))
-SUPERSEDED_AT = {"tensor70": 75, "tensor75": 80}
+SUPERSEDED_AT = {"tensor70": 75, "tensor75": 80, "tensor90a": 90}
 MEASURED = {"fp32": "FFMA", "fp64": "DFMA", "fp16": "HFMA2", "tensor75": "HMMA", "tensor80": "HMMA"}
 
 
@@ -38,7 +38,8 @@ def known_architectures():
 
 
 def assemble(module, architecture, cubin):
-    return run(tool("ptxas"), "-v", f"-arch=sm_{architecture}", KERNELS / "ptx" / f"{module}.ptx", "-o", cubin)
+    target = f"sm_{architecture}a" if module.endswith("a") else f"sm_{architecture}"
+    return run(tool("ptxas"), "-v", f"-arch={target}", KERNELS / "ptx" / f"{module}.ptx", "-o", cubin)
 
 
 def inner_loop(listing):
@@ -61,7 +62,7 @@ def test_the_ptx_is_what_the_sources_compile_to(tmp_path):
     assert fresh == {path.name: path.read_text() for path in (KERNELS / "ptx").iterdir()}, "run generate-ptx"
 
 
-@pytest.mark.parametrize("module", MODULES)
+@pytest.mark.parametrize("module", [module for module in MODULES if module != "tensor90a"])
 def test_driver_470_can_load_it_and_kepler_can_run_the_basic_kernels(module):
     version, target = header(module)
     assert version <= 7.4
@@ -93,3 +94,16 @@ def test_the_inner_loop_is_the_instruction_that_it_measures(module, architecture
     print(f"{module} sm_{architecture}: {loop[MEASURED[module]]} of {loop.total()}, and {waits} NOP")
     assert loop[MEASURED[module]] == 256
     assert loop[MEASURED[module]] >= 0.95 * loop.total()
+
+
+def test_hoppers_tensor_loop_starts_all_its_products_and_waits_once(tmp_path):
+    assert "serialized" not in assemble("tensor90a", 90, tmp_path / "cubin")
+    loop = inner_loop(run(tool("nvdisasm"), "-c", tmp_path / "cubin"))
+    assert (loop["HGMMA"], loop["WARPGROUP"]) == (32, 2)
+    assert loop.total() <= 45
+
+
+@pytest.mark.parametrize("architecture", [80, 90])
+def test_fp16_uses_both_pipes_of_a_card_that_has_two(architecture, tmp_path):
+    assemble("fp16", architecture, tmp_path / "cubin")
+    assert run(tool("nvdisasm"), "-c", tmp_path / "cubin").count("HFMA2.MMA") >= 128

@@ -41,13 +41,16 @@ struct PtxModule {
   std::uint32_t width;
   std::uint32_t chains = 0;
   std::uint32_t depth = 0;
+  int last_capability = 999;
+  int driver = 0;  // the least CUDA that reads its PTX, 12000 for 12.0
 };
 
 // As ../generate-ptx compiles them. The first that fits is used.
-constexpr std::array<PtxModule, 9> ptx_modules{{
+constexpr std::array<PtxModule, 10> ptx_modules{{
     {KernelSet::fp32, 30, "fp32", 1, 8},
     {KernelSet::fp64, 30, "fp64", 1, 8},
     {KernelSet::fp16, 53, "fp16", 2, 8},
+    {KernelSet::tensor, 90, "tensor90a", 64, 1, 16, 90, 12000},
     {KernelSet::tensor, 80, "tensor80", 4, 8, 16},
     {KernelSet::tensor, 75, "tensor75", 4, 8, 8},
     {KernelSet::tensor, 70, "tensor70", 8, 8, 4},
@@ -69,6 +72,7 @@ class CudaBackend final : public KernelBackend {
  public:
   CudaBackend(const Library& library, int ordinal, const std::function<void(int)>& on_context) : cuda_{{library}} {
     call(cuda_.init, 0U);
+    call(cuda_.driver_version, &driver_);
     call(cuda_.device_at, &device_, ordinal);
     capability_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                   attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
@@ -166,8 +170,10 @@ class CudaBackend final : public KernelBackend {
   int multiprocessors() const { return std::max(attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), 1); }
 
   const PtxModule* module_for(KernelSet set) const {
-    for (const PtxModule& module : ptx_modules)
-      if (module.set == set && module.capability <= capability_) return &module;
+    for (const PtxModule& module : ptx_modules) {
+      const bool fits_card = module.capability <= capability_ && capability_ <= module.last_capability;
+      if (module.set == set && fits_card && module.driver <= driver_) return &module;
+    }
     return nullptr;
   }
 
@@ -187,6 +193,7 @@ class CudaBackend final : public KernelBackend {
   CudaComputeApi cuda_;
   CUdevice device_ = 0;
   int capability_ = 0;
+  int driver_ = 0;
   CUevent start_ = nullptr;
   CUevent end_ = nullptr;
   std::map<KernelSet, CUmodule> modules_;

@@ -22,6 +22,14 @@
 #endif
 #define TWICE(code) code code
 
+#if BITS == 16
+// Adds zeros that the compiler cannot know. An A100 or H100 runs an instruction that repeats one half of a register
+// on only one of its two fp16 pipes.
+#define IN_EACH_LANE(value) (CONVERT(REAL, (LANE_NUMBERS + seed_mask) >> 31) + (REAL)(value))
+#else
+#define IN_EACH_LANE(value) (REAL)(value)
+#endif
+
 #define START(chain) VECTOR(REAL) x##chain = first + (REAL)(chain * WIDTH);
 #define FLIP(chain) x##chain = x##chain * flips + x##chain;
 #define STEP(chain) x##chain = x##chain * signs + steps;
@@ -30,7 +38,7 @@
 __kernel void arithmetic(__global uint* out, uint trips, uint salt, uint seed_mask, float base, float flip, float sign,
                          float step) {
   const uint id = get_global_id(0);
-  const VECTOR(REAL) flips = (REAL)flip, signs = (REAL)sign, steps = (REAL)step;
+  const VECTOR(REAL) flips = IN_EACH_LANE(flip), signs = IN_EACH_LANE(sign), steps = IN_EACH_LANE(step);
   const VECTOR(REAL) first = CONVERT(REAL, LANE_NUMBERS + (SEED(id, salt) & seed_mask)) + (REAL)base;
   EACH_CHAIN(START)
 #pragma unroll 1

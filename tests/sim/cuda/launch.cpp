@@ -25,7 +25,9 @@ void load_module(CUmodule* module, const void* image) {
     const ptx::Header header = ptx::read_header(text);
     if (header.version < oldest_version_for(header.target)) throw ptx::Error("this .version lacks this .target");
     if (header.version > release().ptx) throw Refusal{CUDA_ERROR_UNSUPPORTED_PTX_VERSION};
-    if (header.target > context.card.capability()) throw Refusal{CUDA_ERROR_INVALID_PTX};
+    const int capability = context.card.capability();
+    if (header.only_target ? header.target != capability : header.target > capability)
+      throw Refusal{CUDA_ERROR_INVALID_PTX};
     auto kernels = ptx::parse(text);
     output(module) = &context.modules.emplace_back();
     for (auto& [name, kernel] : kernels) (*module)->functions[name].kernel = std::move(kernel);

@@ -36,6 +36,7 @@ class Grid {
  public:
   Grid(Kernel& kernel, const Launch& launch, Memory& memory)
       : kernel_(kernel), launch_(launch), memory_(memory), shared_(kernel.shared_bytes + launch.shared_bytes) {
+    for (Instruction& op : kernel.code) op.shared = &shared_;
     trace_.uses.resize(memory.buffers().size());
     for (unsigned first = 0; first < launch.threads_per_block(); first += warp_size) warps_.push_back(make_warp(first));
   }
@@ -123,6 +124,9 @@ class Grid {
   // Gives the warp the result of the whole loop, unless its lanes diverge in it.
   bool skip_loop(Loop& loop, Lanes* registers, int& at) {
     std::string inputs;
+    if (std::any_of(&kernel_.code[loop.head], &kernel_.code[loop.end],
+                    [](const auto& op) { return op.pipe == tensor; }))
+      inputs.assign(shared_.begin(), shared_.end());
     for (int reg : loop.inputs) inputs.append(reinterpret_cast<const char*>(&registers[reg]), sizeof(Lanes));
     auto found = loop.runs.find(inputs);
     if (found == loop.runs.end()) {

@@ -1,4 +1,6 @@
-// mma.sync on halves: D = A * B + C, with the matrices spread over a warp as the PTX manual lays them out.
+// mma.sync and wgmma on halves: D = A * B + C, with the matrices spread over a warp as the PTX manual lays them out.
+#include <cstring>
+
 #include "sim/ptx/numbers.hpp"
 
 namespace sim::ptx {
@@ -59,7 +61,43 @@ void multiply_in_quads(const Instruction& op, Lanes* registers, Mask mask) {
   }
 }
 
+// One warp's 16 rows of m64nNk16. A is in registers, and B in shared memory, in unswizzled blocks of 8 x 8.
+void multiply_with_shared(const Instruction& op, Lanes* registers, Mask mask) {
+  if (mask != all_lanes) throw Error("wgmma in a warp that has diverged");
+  const auto field = [&](int at) { return (registers[op.sources[4]][0] >> at & 0x3FFF) << 4; };
+  float a[16][16];
+  for (int lane = 0; lane < warp_size; ++lane)
+    for (int i = 0; i < 8; ++i)
+      a[lane / 4 + i / 2 % 2 * 8][lane % 4 * 2 + i % 2 + i / 4 * 8] =
+          from_half(registers[op.sources[i / 2]][lane] >> i % 2 * 16);
+  for (std::size_t column = 0; column < 2 * op.results.size(); ++column) {
+    float sums[16]{};
+    for (std::size_t k = 0; k < 16; ++k) {
+      const Bits address = field(0) + k / 8 * field(16) + column / 8 * field(32) + column % 8 * 16 + k % 8 * 2;
+      if (address + 2 > op.shared->size()) throw Error("wgmma reads outside shared memory");
+      std::uint16_t half = 0;
+      std::memcpy(&half, &(*op.shared)[address], 2);
+      const float b = from_half(half);
+      for (int row = 0; row < 16; ++row) sums[row] += a[row][k] * b;
+    }
+    for (std::size_t row = 0; row < 16; ++row) {
+      Bits& sum = registers[op.results[column / 8 * 4 + row / 8 * 2 + column % 2]][row % 8 * 4 + column % 8 / 2];
+      sum = bits_of(as_float(sum) + sums[row]);
+    }
+  }
+}
+
 }  // namespace
+
+void decode_wgmma(const Opcode& opcode, Instruction& instruction) {
+  const std::size_t columns = 2 * instruction.results.size();
+  if (!opcode.text.ends_with("m64n" + std::to_string(columns) + "k16.f32.f16.f16") || instruction.sources.size() != 9)
+    throw Error("the interpreter does not know " + opcode.text);
+  instruction.sources.insert(instruction.sources.end(), instruction.results.begin(), instruction.results.end());
+  instruction.pipe = tensor;
+  instruction.compute = multiply_with_shared;
+  instruction.operations = static_cast<int>(16 * columns * 16);
+}
 
 void decode_mma(const Opcode& opcode, Instruction& instruction) {
   instruction.pipe = tensor;

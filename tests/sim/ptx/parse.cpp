@@ -22,7 +22,8 @@ Words split_words(const std::string& text) {
       end = text.find('\n', at);
     } else if (!std::isspace(static_cast<unsigned char>(text[at]))) {
       if (is_in_word(text[at]) || text[at] == '-')
-        while (end < text.size() && is_in_word(text[end])) ++end;
+        while (end < text.size() && (is_in_word(text[end]) || text.compare(end, 2, "::") == 0))
+          end += text[end] == ':' ? 2 : 1;
       words.push_back(text.substr(at, end - at));
     }
   }
@@ -44,6 +45,7 @@ Bits literal(const std::string& word) {
 
 // The oldest PTX version and target that have the instruction.
 Header needs(const Opcode& opcode) {
+  if (opcode.has("wgmma") || opcode.has("proxy")) return {80, 90};
   if (opcode.has("m16n8k16")) return {70, 80};
   if (opcode.has("m16n8k8")) return {65, 75};
   if (opcode.has("m8n8k4")) return {64, 70};
@@ -177,6 +179,11 @@ class Parser {
     const Opcode opcode(take());
     if (needs(opcode).version > header_.version || needs(opcode).target > header_.target)
       throw Error(opcode.text + " needs a newer .version or .target");
+    // Every instruction has ended before the next begins, so there is nothing to order or wait for.
+    if (opcode.has("fence") || opcode.has("commit_group") || opcode.has("wait_group")) {
+      while (take() != ";") continue;
+      return;
+    }
     next.kind = kind_of(opcode);
     next.is_global = opcode.has("global");
     if (!opcode.types.empty()) next.type = opcode.types.front(), next.source_type = opcode.types.back();
@@ -186,7 +193,8 @@ class Parser {
       operand(is_result ? next.results : next.sources, next);
       accept(",");
     }
-    if (next.kind == Kind::compute) (opcode.has("mma") ? decode_mma : decode_arithmetic)(opcode, next);
+    const auto decode = opcode.has("wgmma") ? decode_wgmma : opcode.has("mma") ? decode_mma : decode_arithmetic;
+    if (next.kind == Kind::compute) decode(opcode, next);
     kernel_.code.push_back(std::move(next));
   }
 
@@ -256,7 +264,8 @@ Header read_header(const std::string& text) {
   const Words words = split_words(text);
   if (words.size() < 4 || words[0] != ".version" || words[2] != ".target" || !words[3].starts_with("sm_"))
     throw Error("the PTX does not start with .version and .target");
-  return {std::atoi(words[1].c_str()) * 10 + words[1].back() - '0', std::atoi(words[3].c_str() + 3)};
+  return {std::atoi(words[1].c_str()) * 10 + words[1].back() - '0', std::atoi(words[3].c_str() + 3),
+          words[3].back() == 'a'};
 }
 
 std::map<std::string, Kernel> parse(const std::string& text) { return Parser(text).module(); }

@@ -54,9 +54,10 @@ struct Instruction {
   Pipe pipe = other;
   int operations = warp_size;
   bool is_global = false;
-  std::int64_t offset = 0;  // of an address
-  int target = 0;           // of a branch
-  int loop = -1;            // that starts here, in Kernel::loops
+  std::int64_t offset = 0;                    // of an address
+  int target = 0;                             // of a branch
+  int loop = -1;                              // that starts here, in Kernel::loops
+  const std::vector<char>* shared = nullptr;  // the running block's memory, from which wgmma reads a factor
 };
 
 // A loop that only computes, so that a warp which enters it with the same inputs as another need not run it.
@@ -92,6 +93,7 @@ struct Kernel {
 struct Header {
   int version = 0;  // 10 * major + minor
   int target = 0;
+  bool only_target = false;  // as in sm_90a, which no later card runs
 };
 
 Header read_header(const std::string& text);
@@ -110,6 +112,7 @@ struct Opcode {
 // Chooses `compute`, `variant` and `pipe`.
 void decode_arithmetic(const Opcode& opcode, Instruction& instruction);
 void decode_mma(const Opcode& opcode, Instruction& instruction);
+void decode_wgmma(const Opcode& opcode, Instruction& instruction);
 void find_loops(Kernel& kernel);
 
 }  // namespace sim::ptx
