@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "rules/install/resolver.hpp"
+#include "rules/knowledge/packages.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -128,11 +129,8 @@ Installation installation_of(const Facts& facts, const Target& target, const Wis
   // No extra of jax brings this plugin alone. Its fixes are post-releases.
   if (build.framework == "jax" && build.backend != Backend::cpu && build.extra.empty())
     installation.install.push_back(cat("jax-", build.variant, "-plugin==", resolution.version, ".*"));
-  // These releases set no upper limit, and do not import under NumPy 2.
-  if (build.framework == "tensorflow" && Version(resolution.version) >= Version{2, 7} &&
-      Version(resolution.version) < Version{2, 12}) {
-    installation.install.emplace_back("numpy<2");
-  }
+  if (const std::string limit = numpy_limit(build.distribution, Version(resolution.version)); !limit.empty())
+    installation.install.push_back("numpy" + limit);
   if (build.backend != Backend::cuda) return installation;
 
   installation.conda_cuda = target.cuda_ceiling ? target.cuda_ceiling.text() : "12.9";

@@ -200,6 +200,14 @@ bool is_torch_library(std::string_view file_name) {
   return file_name.starts_with("torch_") || file_name.starts_with("torch.") || file_name.starts_with("c10");
 }
 
+std::string numpy_limit(std::string_view distribution, const Version& version) {
+  static const std::vector<Row> rows = read_table("rules/knowledge/numpy-limits.csv");
+  for (const Row& row : rows) {
+    if (has(words(row["distributions"]), distribution) && satisfies(version, row["versions"])) return row["numpy"];
+  }
+  return "";
+}
+
 bool satisfies(const Version& version, std::string_view specifier) {
   const std::vector<VersionClause> clauses = clauses_of(specifier);
   return std::all_of(clauses.begin(), clauses.end(),

@@ -71,4 +71,7 @@ bool satisfies(const Version& version, std::string_view specifier);
 // The least version that a requirement allows; empty if it sets none.
 Version lower_bound_of(std::string_view specifier);
 
+// The NumPy that a release needs and does not ask for, such as "<2". Empty if none is known.
+std::string numpy_limit(std::string_view distribution, const Version& version);
+
 }  // namespace gpudoctor

@@ -169,6 +169,8 @@ Outcome driver_older_than_build(const Facts& facts, const Installed& framework) 
   const Device* ptx_card = card_that_needs_newer_ptx(facts, framework, ceiling);
   const DriverFit fit = framework.extends ? DriverFit::full : driver_fit(runtime_of(framework), ceiling);
   if (fit != DriverFit::too_old && !ptx_card) {
+    if (framework.name == "numba" && runtime_of(framework) > ceiling)
+      return undecided(say_of(framework, "package.needs-jit-linker"));
     return fit == DriverFit::unknown ? undecided(say_of(framework, "package.runtime-unknown")) : pass();
   }
   const Version needed = fit == DriverFit::too_old ? runtime_of(framework) : ptx_release_of(framework);

@@ -151,11 +151,35 @@ Outcome parts_of_jax(const Facts& facts, const Installed& framework) {
                                    .conda = {"jax=" + jax->version, "jaxlib=" + jax->version}}));
 }
 
+Outcome numpy_too_new(const Facts& facts, const Installed& framework) {
+  const Distribution* numpy = find_distribution(facts.python, "numpy");
+  if (!numpy || !Version(numpy->version)) return not_applicable();
+  for (const Distribution& part : *facts.python.distributions) {
+    if (package_of_distribution(part.name) != gpu_package(framework.name)) continue;
+    const std::string limit = numpy_limit(part.name, Version(part.version));
+    if (limit.empty()) continue;
+    if (satisfies(Version(numpy->version), limit)) return pass();
+    const auto about_part = [&](const char* key) {
+      return say(key).with("package", part.name).with("version", part.version).with("requirement", "numpy" + limit);
+    };
+    return finding_about(facts, framework, "package.version-mismatch")
+        .titled(about_part("package.mismatch.title").with("base", "NumPy " + numpy->version))
+        .explained(say("package.unstated-limit"))
+        .because(about_part("package.requires"), part.source, part.line)
+        .because(say("package.installed").with("package", "numpy").with("version", numpy->version), numpy->source,
+                 numpy->line)
+        .fix(say("package.install-older-numpy"),
+             install_command(facts, {.install = {"numpy" + limit}, .conda = {"numpy" + limit}}));
+  }
+  return not_applicable();
+}
+
 }  // namespace
 
 std::vector<Rule> pairing_rules() {
   return {{"package.version-mismatch", each_framework<extension_and_torch>},
-          {"package.version-mismatch", each_framework<parts_of_jax>}};
+          {"package.version-mismatch", each_framework<parts_of_jax>},
+          {"package.version-mismatch", each_framework<numpy_too_new>}};
 }
 
 }  // namespace gpudoctor

@@ -62,6 +62,22 @@ void read_names(Installed& framework, const std::vector<const Distribution*>& pa
   }
 }
 
+// Numba is built with no CUDA. What counts is the release of the NVVM that it compiles with.
+std::optional<std::string> nvvm_release(const Facts& facts, const Framework& numba) {
+  if (numba.libraries.empty() || !numba.libraries.front().path) return {};
+  const NeededLibrary& nvvm = numba.libraries.front();
+  const auto release = [](const std::string& version) { return Version(version).first(2).text(); };
+  if (nvvm.bundled) {
+    const bool is_cuda_12 = contains(*nvvm.path, "cuda_nvcc");
+    const Distribution* wheel = find_distribution(facts.python, is_cuda_12 ? "nvidia-cuda-nvcc-cu12" : "nvidia-nvvm");
+    return wheel ? std::optional(release(wheel->version)) : std::nullopt;
+  }
+  for (const CudaToolkit& toolkit : facts.toolkits.installed.value_or({})) {
+    if (Version(toolkit.version) && nvvm.path->starts_with(toolkit.path + "/nvvm/")) return release(toolkit.version);
+  }
+  return {};
+}
+
 void complete(const Facts& facts, Installed& framework) {
   const auto packages = distributions_of(facts, framework.name);
   framework.package = find_distribution(facts.python, framework.distribution.value_or(""));
@@ -69,6 +85,7 @@ void complete(const Facts& facts, Installed& framework) {
   if (framework.version.empty() && framework.package) framework.version = framework.package->version;
   const GpuPackage* known = gpu_package(framework.name);
   if (known && !known->extends.empty()) framework.extends = known->extends;
+  if (framework.name == "numba") framework.runtime_version = nvvm_release(facts, framework);
   read_names(framework, packages);
 
   framework.published = published_build(facts, framework, packages.size() > 1);
