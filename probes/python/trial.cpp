@@ -19,7 +19,7 @@ Trial trial_of(const Exit& exit) {
     if (line.starts_with(trial_marker) && colon != std::string::npos) {
       told[line.substr(trial_marker.size(), colon - trial_marker.size())] =
           printable(line.substr(colon + 1, longest_line));
-    } else if (!trim(line).empty()) {
+    } else if (line.find_first_not_of(" \t\r^~") != std::string::npos) {  // Python underlines with these
       trial.output.push_back(printable(line.substr(0, longest_line)));
     }
   }

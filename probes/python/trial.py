@@ -72,7 +72,8 @@ def try_paddle(paddle):  # type: (Any) -> Answer
 def try_cupy(cupy):  # type: (Any) -> Answer
     if not cupy.cuda.is_available():
         return None
-    return cupy.cuda.Device(), (cupy.asarray(host_numbers()) * 2).get()
+    name = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
+    return name, (cupy.asarray(host_numbers()) * 2).get()
 
 
 def try_numba(numba):  # type: (Any) -> Answer

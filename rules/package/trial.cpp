@@ -24,9 +24,13 @@ Outcome failed_trial(const Facts& facts, const Installed& framework) {
   if (contains(trial.error.value_or(""), "SIGILL"))
     return with_last_output(finding_about(facts, framework, "package.cpu-isa"), trial);
   const std::string python = program_for_shell(facts, facts.python.executable.value_or("python"));
+  // Where the import went well, importing again would show nothing.
+  const std::string command = trial.version ? "gpudoctor check --deep --json --python " +
+                                                  quote_for_shell(facts, facts.python.executable.value_or("python"))
+                                            : cat(python, " -c ", quote_for_shell(facts, "import " + framework.name));
   return with_last_output(finding_about(facts, framework, "package.fails-to-run"), trial)
       .titled(say_of(framework, "package.fails-to-run.title"))
-      .fix(say("package.see-whole-error"), cat(python, " -c ", quote_for_shell(facts, "import " + framework.name)));
+      .fix(say("package.see-whole-error"), command);
 }
 
 Outcome trial_without_gpu(const Facts& facts, const Installed& framework) {

@@ -103,10 +103,10 @@ Outcome judge_card_memory(const Facts& facts, const Workload& job, const Watched
   Draft draft = finding(held_by_others ? "memory.held-by-others" : "workload.memory-pressure").about(card);
   draft.because(
       say("workload.card-full").with("used", size_text(gpu.load.memory_bytes)).with("total", size_text(total)),
-      gpu.source);
+      gpu.pci_address);
   if (held_by_others)
     return draft.because(say("workload.others-memory").with("size", size_text(gpu.load.others_memory_bytes)),
-                         gpu.source);
+                         gpu.pci_address);
   // An allocator's cache looks the same from outside.
   return draft.fix(say("workload.fix-card-memory")).likely({"memory.exhausted"});
 }

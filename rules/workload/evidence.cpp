@@ -42,12 +42,25 @@ Wording wording_of(Bottleneck bottleneck) {
 }
 
 void cite_sites(Draft& draft, const Profile& profile, const std::vector<Activity>& activities, const char* key) {
-  std::size_t cited = 0;
+  // One line may stand under several activities.
+  std::vector<CodeSite> lines;
   for (const CodeSite& site : profile.sites) {
-    if (site.share < least_site_share || std::count(activities.begin(), activities.end(), site.activity) == 0) continue;
+    if (std::ranges::count(activities, site.activity) == 0) continue;
+    const auto same = std::ranges::find_if(lines, [&](const CodeSite& one) {
+      return one.file == site.file && one.line == site.line && one.function == site.function;
+    });
+    if (same == lines.end()) {
+      lines.push_back(site);
+    } else {
+      same->share += site.share;
+    }
+  }
+  std::ranges::stable_sort(lines, std::greater{}, &CodeSite::share);
+  lines.resize(std::min(lines.size(), most_sites_cited));
+  for (const CodeSite& site : lines) {
+    if (site.share < least_site_share) return;
     draft.because(say(key).with("share", whole_percent(site.share)).with("function", site.function),
                   cat(site.file, ':', site.line));
-    if (++cited == most_sites_cited) return;
   }
 }
 
