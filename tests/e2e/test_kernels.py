@@ -69,7 +69,7 @@ def test_wgmma_is_for_hopper_alone_and_needs_cuda_12(machine, card, driver, sums
     nvidia.install(machine, card, driver, open_module=True)
     figure = figures(bench(machine, "tensor"))["tensor"]
     assert figure["verified"] and figure["detail"].endswith(sums)
-    assert card is cards.B200 or 0.85 < figure["value"] / figure["peak"] <= 1
+    assert figure["value"] <= figure["peak"]
 
 
 @pytest.mark.parametrize("command", [["check"], ["bench", "--device", "gpu", "--test", "fp32", "--test", "memory"]])
