@@ -13,10 +13,12 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# Only the loops that read logs or measure need speed, and they ask for it. The rest is small, and quick to build.
-set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG -ffunction-sections -fdata-sections")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -ffunction-sections -fdata-sections")
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
+# Else clang refuses a precompiled header that comes from ccache.
+add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+add_compile_definitions(GPUDOCTOR_VERSION="${PROJECT_VERSION}")
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/packaging/cmake")
 if(WIN32)
@@ -40,7 +42,6 @@ gpudoctor_layer(report src/report USES engine knowledge LIBRARIES gpudoctor_comp
 gpudoctor_layer(cli src/cli USES probes rules render report LIBRARIES CLI11::CLI11)
 
 gpudoctor_embed_resources(gpudoctor_base src probes rules)
-target_compile_definitions(gpudoctor_engine PUBLIC GPUDOCTOR_VERSION="${PROJECT_VERSION}")
 
 add_executable(gpudoctor src/main.cpp ${GPUDOCTOR_PLATFORM_SOURCES})
 target_link_libraries(gpudoctor PRIVATE gpudoctor_cli)

@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -38,9 +39,9 @@ def run(command: list[str | Path], files: list[str]) -> bool:
 
 def sources_of(unit: Path) -> set[str]:
     """The project files that a compiled unit is made of."""
-    if unit.parent.name == "units":
-        return {line.split('"')[1] for line in unit.read_text().splitlines()}
-    return {os.path.relpath(unit, ROOT)}
+    is_unity = unit.parent.name == "Unity"
+    parts = re.findall(r'#include "(.*)"', unit.read_text()) if is_unity else [str(unit)]
+    return {os.path.relpath(part, ROOT) for part in parts}
 
 
 def fingerprint(entry: dict[str, str]) -> str:

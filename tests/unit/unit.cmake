@@ -1,8 +1,8 @@
 find_package(doctest REQUIRED)
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" tests/unit/*.cpp)
 list(FILTER unit_sources EXCLUDE REGEX "${GPUDOCTOR_OTHER_PLATFORM}")
-gpudoctor_compile_units(unit_units ${unit_sources})
-add_executable(unit_tests ${unit_units})
+add_executable(unit_tests ${unit_sources})
+gpudoctor_speed_up(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE gpudoctor_cli gpudoctor_vendor_headers doctest::doctest)
 target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 # Optimising the tests would take longer than running them.
