@@ -31,12 +31,12 @@ include(Resources)
 # Each layer may include only itself and the layers that it uses, directly or not.
 gpudoctor_layer(base src/base LIBRARIES gpudoctor_re2 gpudoctor_spdlog)
 gpudoctor_layer(model src/model USES base LIBRARIES nlohmann_json::nlohmann_json)
-gpudoctor_layer(knowledge rules/knowledge USES model)
+gpudoctor_layer(knowledge src/knowledge USES model)
+gpudoctor_layer(os src/os USES model LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} ${GPUDOCTOR_PLATFORM_LIBRARIES})
+gpudoctor_layer(binary src/binary USES os knowledge LIBRARIES gpudoctor_compression)
 gpudoctor_layer(engine src/engine USES model)
-gpudoctor_layer(probes probes USES model knowledge
-                LIBRARIES gpudoctor_vendor_headers gpudoctor_compression Threads::Threads ${CMAKE_DL_LIBS}
-                          ${GPUDOCTOR_PLATFORM_LIBRARIES})
-gpudoctor_layer(rules rules EXCEPT rules/knowledge USES engine knowledge)
+gpudoctor_layer(probes probes USES binary LIBRARIES gpudoctor_vendor_headers gpudoctor_compression)
+gpudoctor_layer(rules rules USES engine knowledge)
 gpudoctor_layer(render src/render USES engine knowledge)
 gpudoctor_layer(report src/report USES engine knowledge LIBRARIES gpudoctor_compression)
 gpudoctor_layer(cli src/cli USES probes rules render report LIBRARIES CLI11::CLI11)

@@ -1,4 +1,4 @@
-"""Brings rules/knowledge/releases.csv up to date with PyPI, and lists the published builds that the tables lack.
+"""Brings src/knowledge/releases.csv up to date with PyPI, and lists the published builds that the tables lack.
 
 What a new build runs on is in no index, so its row is left to the maintainer. The indexes that were read get today's
 date only when nothing is left. Exit status: 0 when that is so, 1 when rows are needed, 2 when an index could not be
@@ -220,7 +220,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev refresh-tables", description=__doc__)
     parser.add_argument("--pypi", default="https://pypi.org/simple", metavar="URL", help="PyPI, or a mirror of it")
     parser.add_argument("--pypi-only", action="store_true", help="do not ask PyTorch's, AMD's and Paddle's indexes")
-    parser.add_argument("--tables", type=Path, default=Path(__file__).resolve().parents[1] / "rules/knowledge")
+    parser.add_argument("--tables", type=Path, default=Path(__file__).resolve().parents[1] / "src/knowledge")
     options = parser.parse_args()
     try:
         lacking = refresh(options.tables, options.pypi, options.pypi_only)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/facts.hpp"
-#include "probes/host/process.hpp"
+#include "os/process.hpp"
 
 namespace gpudoctor {
 

@@ -1,8 +1,8 @@
 // Joins what PCI, NVML, CUDA, KFD and OpenCL each see into one list of devices.
 #include <algorithm>
 
+#include "knowledge/nvidia.hpp"
 #include "probes/collect.hpp"
-#include "rules/knowledge/nvidia.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/facts.hpp"
-#include "probes/host/host.hpp"
-#include "probes/host/library.hpp"
+#include "os/host.hpp"
+#include "os/library.hpp"
 
 namespace gpudoctor {
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "probes/amd/amd.hpp"
-#include "probes/intel/intel.hpp"
-#include "probes/nvidia/files.hpp"
 #include "probes/platform.hpp"
+#include "probes/system/amd/amd.hpp"
+#include "probes/system/intel.hpp"
 #include "probes/system/library_search.hpp"
 #include "probes/system/linux.hpp"
+#include "probes/system/nvidia/files.hpp"
 
 namespace gpudoctor {
 namespace {

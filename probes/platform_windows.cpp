@@ -1,10 +1,10 @@
 #include <windows.h>
 
-#include "probes/amd/rocm.hpp"
-#include "probes/binary/binary.hpp"
-#include "probes/host/api_windows.hpp"
+#include "binary/binary.hpp"
+#include "os/api_windows.hpp"
 #include "probes/job/processes.hpp"
 #include "probes/platform.hpp"
+#include "probes/system/amd/rocm.hpp"
 #include "probes/system/windows.hpp"
 
 namespace gpudoctor {

@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "probes/host/console.hpp"
+#include "os/console.hpp"
 
 int main(int argc, char** argv) {
   const int status = gpudoctor::run_program(gpudoctor::program_arguments(argc, argv));

@@ -1,7 +1,7 @@
 # Run by the build: fails when one of FILES includes a project header outside the folders in ALLOWED.
 string(REPLACE "," ";" FILES "${FILES}")
 foreach(file IN LISTS FILES)
-  file(STRINGS "${file}" includes REGEX "^#include \"(\\.\\.|src|base|model|engine|render|report|cli|probes|rules|tests)/")
+  file(STRINGS "${file}" includes REGEX "^#include \"(\\.\\.|src|base|os|binary|knowledge|model|engine|render|report|cli|probes|rules|tests)/")
   list(FILTER includes EXCLUDE REGEX "^#include \"${ALLOWED}/")
   if(includes)
     message(FATAL_ERROR "${file} includes a layer that it may not use: ${includes}")

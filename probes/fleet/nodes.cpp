@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/pattern.hpp"
-#include "probes/host/trust.hpp"
+#include "os/trust.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -1,7 +1,7 @@
 // Which nodes a Slurm run covers.
 #pragma once
 
-#include "probes/host/process.hpp"
+#include "os/process.hpp"
 
 namespace gpudoctor {
 

@@ -5,9 +5,9 @@
 #include "base/error.hpp"
 #include "base/pattern.hpp"
 #include "model/report.hpp"
+#include "os/host.hpp"
 #include "probes/fleet/array.hpp"
 #include "probes/fleet/splitter.hpp"
-#include "probes/host/host.hpp"
 #include "probes/logs/scan/text_stream.hpp"
 
 namespace gpudoctor {

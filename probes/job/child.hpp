@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "probes/host/host.hpp"
+#include "os/host.hpp"
 
 namespace gpudoctor {
 

@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "base/error.hpp"
-#include "probes/host/descriptor_posix.hpp"
+#include "os/descriptor_posix.hpp"
 #include "probes/job/child.hpp"
 
 namespace gpudoctor {

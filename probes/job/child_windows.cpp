@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "probes/host/api_windows.hpp"
+#include "os/api_windows.hpp"
 #include "probes/job/child.hpp"
 #include "probes/job/stack_server.hpp"
 

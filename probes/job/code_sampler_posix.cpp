@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "probes/host/descriptor_posix.hpp"
-#include "probes/host/process.hpp"
+#include "os/descriptor_posix.hpp"
+#include "os/process.hpp"
 #include "probes/job/code_sampler.hpp"
 
 namespace gpudoctor {

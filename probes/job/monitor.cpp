@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "probes/host/process.hpp"
+#include "os/process.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -1,9 +1,9 @@
 #include "probes/job/nvml_feed.hpp"
 
 #include "base/log.hpp"
+#include "probes/apis/vendor_library.hpp"
+#include "probes/apis/worker.hpp"
 #include "probes/platform.hpp"
-#include "probes/worker/vendor_library.hpp"
-#include "probes/worker/worker.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "model/system.hpp"
-#include "probes/host/host.hpp"
+#include "os/host.hpp"
 #include "probes/job/gpu_reading.hpp"
 
 namespace gpudoctor {

@@ -3,10 +3,10 @@
 #include <ctime>
 
 #include "model/pci.hpp"
+#include "probes/apis/nvml/nvml_query.hpp"
+#include "probes/apis/worker.hpp"
 #include "probes/job/nvml_feed.hpp"
-#include "probes/nvidia/nvml_query.hpp"
 #include "probes/platform.hpp"
-#include "probes/worker/worker.hpp"
 
 namespace gpudoctor {
 namespace {

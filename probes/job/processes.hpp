@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/workload.hpp"
-#include "probes/host/host.hpp"
+#include "os/host.hpp"
 
 namespace gpudoctor {
 

@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <mutex>
 
-#include "probes/host/api_windows.hpp"
-#include "probes/host/process.hpp"
+#include "os/api_windows.hpp"
+#include "os/process.hpp"
 #include "probes/job/processes.hpp"
 
 namespace gpudoctor {

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "model/json.hpp"
-#include "probes/host/process.hpp"
+#include "os/process.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "os/os.hpp"
+#include "os/process.hpp"
 #include "probes/collect.hpp"
-#include "probes/host/native.hpp"
-#include "probes/host/process.hpp"
 #include "probes/job/drm.hpp"
 #include "probes/job/nvml_feed.hpp"
-#include "probes/python/interpreter.hpp"
+#include "probes/programs/python/interpreter.hpp"
 #include "probes/system/variables.hpp"
 
 namespace gpudoctor {

@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "base/resources.hpp"
-#include "probes/host/descriptor_posix.hpp"
+#include "os/descriptor_posix.hpp"
 #include "probes/job/stack_server.hpp"
 
 namespace gpudoctor {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "probes/host/process.hpp"
+#include "os/process.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -1,8 +1,8 @@
 // Which build of each framework a log shows: from its own banner, else from a package list.
 #include <algorithm>
 
+#include "knowledge/build_tag.hpp"
 #include "probes/logs/readers.hpp"
-#include "rules/knowledge/build_tag.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/facts.hpp"
-#include "probes/host/input.hpp"
+#include "os/input.hpp"
 
 namespace gpudoctor {
 

@@ -1,7 +1,7 @@
 // What a display controller's PCI ids say about it, on any operating system.
 #pragma once
 
-#include "probes/host/host.hpp"
+#include "os/host.hpp"
 
 namespace gpudoctor {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "probes/host/machine.hpp"
+#include "os/machine.hpp"
 #include "probes/system/cgroup.hpp"
 #include "probes/system/linux.hpp"
 

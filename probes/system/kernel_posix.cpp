@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/pattern.hpp"
-#include "probes/host/machine.hpp"
+#include "os/machine.hpp"
 #include "probes/system/kernel_log.hpp"
 #include "probes/system/linux.hpp"
 

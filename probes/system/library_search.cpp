@@ -1,6 +1,6 @@
 #include "probes/system/library_search.hpp"
 
-#include "probes/binary/elf.hpp"
+#include "binary/elf.hpp"
 
 namespace gpudoctor {
 namespace {

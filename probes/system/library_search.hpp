@@ -1,7 +1,7 @@
 #pragma once
 
+#include "binary/linker_cache.hpp"
 #include "model/nvidia.hpp"
-#include "probes/system/linker_cache.hpp"
 
 namespace gpudoctor {
 

@@ -3,7 +3,7 @@
 
 #include "model/pci.hpp"
 #include "model/system.hpp"
-#include "probes/host/host.hpp"
+#include "os/host.hpp"
 
 namespace gpudoctor {
 

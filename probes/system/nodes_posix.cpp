@@ -1,4 +1,4 @@
-#include "probes/host/machine.hpp"
+#include "os/machine.hpp"
 #include "probes/system/linux.hpp"
 
 namespace gpudoctor {

@@ -1,5 +1,5 @@
 #include "base/pattern.hpp"
-#include "probes/host/machine.hpp"
+#include "os/machine.hpp"
 #include "probes/system/linux.hpp"
 
 namespace gpudoctor {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/pci.hpp"
-#include "probes/host/host.hpp"
+#include "os/host.hpp"
 
 namespace gpudoctor {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "probes/host/api_windows.hpp"
+#include "os/api_windows.hpp"
 #include "probes/system/windows.hpp"
 
 namespace gpudoctor::windows {

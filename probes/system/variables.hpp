@@ -1,6 +1,6 @@
 #pragma once
 
-#include "probes/host/host.hpp"
+#include "os/host.hpp"
 
 namespace gpudoctor {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/facts.hpp"
-#include "probes/host/host.hpp"
-#include "probes/host/registry.hpp"
+#include "os/host.hpp"
+#include "os/registry.hpp"
 
 namespace gpudoctor::windows {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/pattern.hpp"
+#include "knowledge/nvidia.hpp"
+#include "knowledge/xid.hpp"
 #include "rules/driver/stack.hpp"
-#include "rules/knowledge/nvidia.hpp"
-#include "rules/knowledge/xid.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -1,11 +1,11 @@
 // The driver's kernel half: is it loaded, is it the right one, and does it know the card?
 #include <algorithm>
 
+#include "knowledge/nvidia.hpp"
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/rules.hpp"
 #include "rules/driver/stack.hpp"
-#include "rules/knowledge/nvidia.hpp"
 
 namespace gpudoctor {
 namespace {

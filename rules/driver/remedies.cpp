@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "knowledge/nvidia.hpp"
 #include "rules/driver/packages.hpp"
 #include "rules/driver/stack.hpp"
-#include "rules/knowledge/nvidia.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -1,11 +1,11 @@
 // Both halves of the driver are there, and CUDA still does not start.
 #include <algorithm>
 
+#include "knowledge/xid.hpp"
 #include "rules/driver/cards.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/rules.hpp"
 #include "rules/driver/stack.hpp"
-#include "rules/knowledge/xid.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <span>
 
+#include "knowledge/xid.hpp"
 #include "rules/driver/cards.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
 #include "rules/hardware/rules.hpp"
-#include "rules/knowledge/xid.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -1,10 +1,10 @@
 // Clocks and the link, from one look at a card that is under no load of ours. At rest both drop by design.
+#include "knowledge/throughput.hpp"
 #include "rules/driver/cards.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
 #include "rules/hardware/link.hpp"
 #include "rules/hardware/rules.hpp"
-#include "rules/knowledge/throughput.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -1,7 +1,7 @@
 #include "rules/hardware/link.hpp"
 
+#include "knowledge/throughput.hpp"
 #include "rules/driver/cards.hpp"
-#include "rules/knowledge/throughput.hpp"
 
 namespace gpudoctor {
 

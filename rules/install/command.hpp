@@ -1,8 +1,8 @@
 // Commands for this environment's own installer, quoted for sh, or for PowerShell on Windows.
 #pragma once
 
+#include "knowledge/frameworks.hpp"
 #include "model/facts.hpp"
-#include "rules/knowledge/frameworks.hpp"
 
 namespace gpudoctor {
 

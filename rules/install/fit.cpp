@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "rules/knowledge/gpu_code.hpp"
-#include "rules/knowledge/nvidia.hpp"
-#include "rules/knowledge/rocm.hpp"
+#include "knowledge/gpu_code.hpp"
+#include "knowledge/nvidia.hpp"
+#include "knowledge/rocm.hpp"
 
 namespace gpudoctor {
 namespace {

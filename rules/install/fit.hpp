@@ -1,8 +1,8 @@
 // Whether one build runs on a target.
 #pragma once
 
+#include "knowledge/frameworks.hpp"
 #include "rules/install/target.hpp"
-#include "rules/knowledge/frameworks.hpp"
 
 namespace gpudoctor {
 

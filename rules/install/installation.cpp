@@ -1,8 +1,8 @@
 // From a chosen build to what must be removed and installed.
 #include <algorithm>
 
+#include "knowledge/packages.hpp"
 #include "rules/install/resolver.hpp"
-#include "rules/knowledge/packages.hpp"
 
 namespace gpudoctor {
 namespace {

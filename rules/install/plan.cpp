@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "base/pattern.hpp"
+#include "knowledge/build_tag.hpp"
+#include "knowledge/nvidia.hpp"
+#include "knowledge/rocm.hpp"
 #include "rules/driver/stack.hpp"
 #include "rules/install/fit.hpp"
 #include "rules/install/keep.hpp"
-#include "rules/knowledge/build_tag.hpp"
-#include "rules/knowledge/nvidia.hpp"
-#include "rules/knowledge/rocm.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
+#include "knowledge/gpu_code.hpp"
+#include "knowledge/rocm.hpp"
 #include "rules/install/fit.hpp"
-#include "rules/knowledge/gpu_code.hpp"
-#include "rules/knowledge/rocm.hpp"
 
 namespace gpudoctor {
 namespace {

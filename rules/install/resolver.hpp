@@ -2,9 +2,9 @@
 #pragma once
 
 #include "engine/rule.hpp"
+#include "knowledge/frameworks.hpp"
 #include "rules/install/command.hpp"
 #include "rules/install/target.hpp"
-#include "rules/knowledge/frameworks.hpp"
 
 namespace gpudoctor {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "knowledge/nvidia.hpp"
+#include "knowledge/rocm.hpp"
 #include "rules/driver/stack.hpp"
-#include "rules/knowledge/nvidia.hpp"
-#include "rules/knowledge/rocm.hpp"
 #include "rules/rocm/override.hpp"
 
 namespace gpudoctor {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "knowledge/packages.hpp"
 #include "rules/install/command.hpp"
-#include "rules/knowledge/packages.hpp"
 
 namespace gpudoctor {
 namespace {

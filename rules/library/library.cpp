@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "knowledge/packages.hpp"
 #include "rules/install/resolver.hpp"
-#include "rules/knowledge/packages.hpp"
 #include "rules/library/dll_remedies.hpp"
 
 namespace gpudoctor {

@@ -1,8 +1,8 @@
 // Whether the installed build is one for this machine's kind of card, system and processor.
 #include <algorithm>
 
+#include "knowledge/packages.hpp"
 #include "rules/install/resolver.hpp"
-#include "rules/knowledge/packages.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/stack.hpp"
 

@@ -1,8 +1,8 @@
 // Two variants of one framework, installed over the same files.
 #include <algorithm>
 
+#include "knowledge/packages.hpp"
 #include "rules/install/resolver.hpp"
-#include "rules/knowledge/packages.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/stack.hpp"
 

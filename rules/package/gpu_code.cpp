@@ -1,14 +1,14 @@
 // The build's GPU code and CUDA version, held against the cards, the driver and the toolkit.
-#include "rules/knowledge/gpu_code.hpp"
+#include "knowledge/gpu_code.hpp"
 
 #include <algorithm>
 
+#include "knowledge/nvidia.hpp"
+#include "knowledge/packages.hpp"
+#include "knowledge/rocm.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
 #include "rules/install/resolver.hpp"
-#include "rules/knowledge/nvidia.hpp"
-#include "rules/knowledge/packages.hpp"
-#include "rules/knowledge/rocm.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/reinstall.hpp"
 #include "rules/package/stack.hpp"

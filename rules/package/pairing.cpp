@@ -1,8 +1,8 @@
 // Packages that are compiled against each other, and must move together.
 #include <algorithm>
 
+#include "knowledge/packages.hpp"
 #include "rules/install/resolver.hpp"
-#include "rules/knowledge/packages.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/reinstall.hpp"
 #include "rules/package/stack.hpp"

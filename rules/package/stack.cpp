@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "knowledge/build_tag.hpp"
+#include "knowledge/packages.hpp"
 #include "rules/install/target.hpp"
-#include "rules/knowledge/build_tag.hpp"
-#include "rules/knowledge/packages.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/rule.hpp"
-#include "rules/knowledge/frameworks.hpp"
+#include "knowledge/frameworks.hpp"
 
 namespace gpudoctor {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "knowledge/nvidia.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/knowledge/nvidia.hpp"
 #include "rules/require/answer.hpp"
 
 namespace gpudoctor {

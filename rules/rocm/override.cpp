@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "knowledge/gpu_code.hpp"
+#include "knowledge/rocm.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
-#include "rules/knowledge/gpu_code.hpp"
-#include "rules/knowledge/rocm.hpp"
 #include "rules/package/stack.hpp"
 
 namespace gpudoctor {

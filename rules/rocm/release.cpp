@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "knowledge/gpu_code.hpp"
+#include "knowledge/rocm.hpp"
 #include "rules/driver/stack.hpp"
-#include "rules/knowledge/gpu_code.hpp"
-#include "rules/knowledge/rocm.hpp"
 #include "rules/rocm/override.hpp"
 
 namespace gpudoctor {

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
+#include "knowledge/nvidia.hpp"
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
 #include "rules/install/command.hpp"
-#include "rules/knowledge/nvidia.hpp"
 
 namespace gpudoctor {
 namespace {

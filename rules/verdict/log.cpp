@@ -1,8 +1,8 @@
 // A log is healthy when a program's own output shows a GPU at work, and nothing in it shows a failure.
 #include <algorithm>
 
-#include "rules/symptoms/signs.hpp"
-#include "rules/symptoms/symptoms.hpp"
+#include "rules/messages/signs.hpp"
+#include "rules/messages/symptoms.hpp"
 #include "rules/verdict/verdict.hpp"
 
 namespace gpudoctor {

@@ -3,9 +3,9 @@
 #include <functional>
 
 #include "engine/notes.hpp"
+#include "knowledge/packages.hpp"
 #include "rules/driver/cards.hpp"
 #include "rules/driver/stack.hpp"
-#include "rules/knowledge/packages.hpp"
 #include "rules/package/stack.hpp"
 #include "rules/verdict/verdict.hpp"
 

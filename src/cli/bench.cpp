@@ -6,9 +6,9 @@
 #include "cli/examination.hpp"
 #include "cli/output.hpp"
 #include "engine/diagnose.hpp"
-#include "probes/host/process.hpp"
-#include "probes/kernels/kernels.hpp"
-#include "probes/nvidia/cold_start.hpp"
+#include "os/process.hpp"
+#include "probes/apis/cold_start.hpp"
+#include "probes/bench/kernels.hpp"
 #include "rules/rules.hpp"
 
 namespace gpudoctor {

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "engine/diagnose.hpp"
-#include "probes/host/process.hpp"
+#include "os/process.hpp"
 #include "rules/rules.hpp"
 
 namespace gpudoctor {

@@ -8,10 +8,10 @@
 #include "cli/examination.hpp"
 #include "cli/output.hpp"
 #include "cli/ticket.hpp"
-#include "probes/host/process.hpp"
+#include "knowledge/nvidia.hpp"
+#include "os/process.hpp"
 #include "report/fleet/census.hpp"
 #include "report/load.hpp"
-#include "rules/knowledge/nvidia.hpp"
 
 namespace gpudoctor {
 namespace {

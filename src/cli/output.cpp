@@ -4,8 +4,8 @@
 
 #include "base/error.hpp"
 #include "model/json.hpp"
-#include "probes/host/host.hpp"
-#include "probes/host/input.hpp"
+#include "os/host.hpp"
+#include "os/input.hpp"
 #include "render/document.hpp"
 #include "render/prometheus.hpp"
 #include "report/embed.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "probes/host/console.hpp"
+#include "os/console.hpp"
 #include "probes/logs/logs.hpp"
 
 namespace gpudoctor {

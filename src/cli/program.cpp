@@ -4,7 +4,7 @@
 #include "base/unicode.hpp"
 #include "cli/manual/manual.hpp"
 #include "cli/output.hpp"
-#include "probes/worker/worker.hpp"
+#include "probes/apis/worker.hpp"
 #include "report/redact.hpp"
 
 namespace gpudoctor {

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/pattern.hpp"
-#include "rules/knowledge/frameworks.hpp"
+#include "knowledge/frameworks.hpp"
 #include "rules/rules.hpp"
 
 namespace gpudoctor {

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-KERNELS = Path(__file__).parents[2] / "probes" / "kernels"
+KERNELS = Path(__file__).parents[2] / "probes" / "bench"
 MODULES = sorted(path.stem for path in (KERNELS / "ptx").glob("*.ptx"))
 SUPERSEDED_AT = {"tensor70": 75, "tensor75": 80, "tensor90a": 90}
 MEASURED = {"fp32": "FFMA", "fp64": "DFMA", "fp16": "HFMA2", "tensor75": "HMMA", "tensor80": "HMMA"}

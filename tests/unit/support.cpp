@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "knowledge/nvidia.hpp"
 #include "probes/collect.hpp"
-#include "rules/knowledge/nvidia.hpp"
 #include "rules/rules.hpp"
 
 namespace gpudoctor::testing {

@@ -6,7 +6,7 @@
 #include <ostream>
 
 #include "engine/diagnose.hpp"
-#include "probes/host/host.hpp"
+#include "os/host.hpp"
 
 namespace gpudoctor::testing {
 

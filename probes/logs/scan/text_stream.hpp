@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "probes/host/input.hpp"
+#include "os/input.hpp"
 
 namespace gpudoctor {
 

@@ -1,7 +1,7 @@
 // The frameworks, and the three things that people call "the CUDA version".
+#include "knowledge/nvidia.hpp"
+#include "knowledge/packages.hpp"
 #include "render/sections/sections.hpp"
-#include "rules/knowledge/nvidia.hpp"
-#include "rules/knowledge/packages.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -1,5 +1,5 @@
+#include "binary/linker_cache.hpp"
 #include "probes/system/kernel_log.hpp"
-#include "probes/system/linker_cache.hpp"
 #include "tests/unit/support.hpp"
 
 namespace gpudoctor::testing {

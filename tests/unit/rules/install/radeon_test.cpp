@@ -1,7 +1,7 @@
-#include "probes/amd/rocm.hpp"
+#include "knowledge/rocm.hpp"
 #include "probes/collect.hpp"
+#include "probes/system/amd/rocm.hpp"
 #include "rules/install/resolver.hpp"
-#include "rules/knowledge/rocm.hpp"
 #include "tests/unit/support.hpp"
 
 namespace gpudoctor::testing {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "knowledge/frameworks.hpp"
+#include "knowledge/nvidia.hpp"
+#include "knowledge/rocm.hpp"
 #include "probes/collect.hpp"
 #include "rules/install/fit.hpp"
-#include "rules/knowledge/frameworks.hpp"
-#include "rules/knowledge/nvidia.hpp"
-#include "rules/knowledge/rocm.hpp"
 #include "tests/unit/support.hpp"
 
 namespace gpudoctor::testing {

@@ -1,0 +1,51 @@
+// PyOpenCL's wheels read their own .libs beside the system's folder. conda-forge's loader reads only the
+// environment's folder, where the package ocl-icd-system puts a link to the system's (inducer/pyopencl, doc/misc.rst).
+#include "probes/apis/opencl/environment.hpp"
+
+#include <algorithm>
+
+#include "probes/apis/opencl/opencl.hpp"
+#include "probes/system/library_search.hpp"
+
+namespace gpudoctor {
+namespace {
+
+Icd read_environment_icd(const Host& host, const std::string& file, const std::string& loader_folder) {
+  Icd icd{.file = file, .library = host.read_line(file).value_or("")};
+  const std::string beside = cat(loader_folder, '/', icd.library);
+  icd.load_error = absent(Absence::not_present, file);
+  predict_load_error(icd, LibrarySearch(host).find_sound(host.is_file(beside) ? beside : icd.library));
+  return icd;
+}
+
+std::optional<std::string> own_loader(const Host& host, const Framework& pyopencl) {
+  for (const char* folder : {"/.libs", ".libs"}) {
+    const Strings copies = host.glob("libOpenCL*", pyopencl.source + folder);
+    if (!copies.empty()) return copies.front();
+  }
+  const auto loader = std::ranges::find(pyopencl.libraries, "libOpenCL.so.1", &NeededLibrary::name);
+  return loader != pyopencl.libraries.end() && loader->bundled ? loader->path : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<EnvironmentOpencl> probe_environment_opencl(const Host& host, const Facts& facts) {
+  const Framework* pyopencl = find_framework(facts.frameworks, "pyopencl");
+  if (!pyopencl) return std::nullopt;
+  const auto loader = own_loader(host, *pyopencl);
+  if (!loader) return std::nullopt;
+
+  EnvironmentOpencl own{.loader = *loader};
+  const std::string folder = dir_name(own.loader);
+  const bool of_wheel = folder.ends_with(".libs");
+  const bool redirected = !host.variable("OCL_ICD_VENDORS").value_or("").empty() ||
+                          !host.variable("OPENCL_VENDOR_PATH").value_or("").empty();
+  own.vendors = of_wheel ? pyopencl->source + "/.libs" : dir_name(folder) + "/etc/OpenCL/vendors";
+  own.sees_system = of_wheel || redirected || host.is_directory(own.vendors + "/ocl-icd-system");
+  if (!of_wheel && redirected) return own;
+  for (const std::string& file : host.glob("*.icd", own.vendors))
+    own.icds.push_back(read_environment_icd(host, file, folder));
+  return own;
+}
+
+}  // namespace gpudoctor

@@ -1,0 +1,51 @@
+// Windows' loader takes every ICD in the registry, whatever the variables say. To try one alone, a worker does the
+// loader's part itself, as cl_khr_icd describes it.
+#include <algorithm>
+
+#include "probes/apis/opencl/opencl_api.hpp"
+#include "probes/apis/vendor_library.hpp"
+#include "probes/platform.hpp"
+
+namespace gpudoctor {
+namespace {
+
+// Each object of an ICD starts with a pointer to its functions. These are OpenCL 1.0's, in that table's order.
+void* dispatched_function(cl_platform_id platform, const char* name) {
+  static const Strings order = words(
+      "clGetPlatformIDs clGetPlatformInfo clGetDeviceIDs clGetDeviceInfo clCreateContext clCreateContextFromType "
+      "clRetainContext clReleaseContext clGetContextInfo clCreateCommandQueue clRetainCommandQueue "
+      "clReleaseCommandQueue clGetCommandQueueInfo clSetCommandQueueProperty clCreateBuffer clCreateImage2D "
+      "clCreateImage3D clRetainMemObject clReleaseMemObject clGetSupportedImageFormats clGetMemObjectInfo "
+      "clGetImageInfo clCreateSampler clRetainSampler clReleaseSampler clGetSamplerInfo clCreateProgramWithSource "
+      "clCreateProgramWithBinary clRetainProgram clReleaseProgram clBuildProgram clUnloadCompiler clGetProgramInfo "
+      "clGetProgramBuildInfo clCreateKernel clCreateKernelsInProgram clRetainKernel clReleaseKernel clSetKernelArg "
+      "clGetKernelInfo clGetKernelWorkGroupInfo clWaitForEvents clGetEventInfo clRetainEvent clReleaseEvent "
+      "clGetEventProfilingInfo clFlush clFinish clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer "
+      "clEnqueueReadImage clEnqueueWriteImage clEnqueueCopyImage clEnqueueCopyImageToBuffer "
+      "clEnqueueCopyBufferToImage clEnqueueMapBuffer clEnqueueMapImage clEnqueueUnmapMemObject "
+      "clEnqueueNDRangeKernel clEnqueueTask clEnqueueNativeKernel clEnqueueMarker clEnqueueWaitForEvents "
+      "clEnqueueBarrier ");
+  const auto found = std::ranges::find(order, name);
+  if (platform == nullptr || found == order.end()) return nullptr;
+  return (*reinterpret_cast<void***>(platform))[found - order.begin()];
+}
+
+}  // namespace
+
+void confine_to_chosen_icd(Library& loader) {
+  const Host host = Host::live();
+  const auto chosen = host.variable("OCL_ICD_FILENAMES");
+  if (!chosen || !host.variable("OCL_ICD_VENDORS")) return;
+
+  const Fact<Library> icd = open_vendor_library({*chosen});
+  const auto extension = icd ? icd->find<void*(const char*)>("clGetExtensionFunctionAddress") : nullptr;
+  announce("clIcdGetPlatformIDsKHR");
+  void* list_platforms = extension ? extension("clIcdGetPlatformIDsKHR") : nullptr;
+  cl_platform_id platform = nullptr;
+  if (list_platforms) reinterpret_cast<decltype(&clGetPlatformIDs)>(list_platforms)(1, &platform, nullptr);
+  loader.find_through([=](const char* name) {
+    return std::string_view(name) == "clGetPlatformIDs" ? list_platforms : dispatched_function(platform, name);
+  });
+}
+
+}  // namespace gpudoctor

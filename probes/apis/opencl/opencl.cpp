@@ -1,0 +1,99 @@
+#include "probes/apis/opencl/opencl.hpp"
+
+#include "os/os.hpp"
+#include "probes/apis/opencl/opencl_api.hpp"
+#include "probes/apis/worker.hpp"
+#include "probes/platform.hpp"
+#include "probes/system/library_search.hpp"
+
+namespace gpudoctor {
+namespace {
+
+constexpr std::size_t max_icds = 64;
+
+struct IcdTrial {
+  Opencl seen;
+  std::optional<StuckCall> stuck;
+};
+
+IcdTrial try_icd(const Host& host, Icd& icd, double deadline) {
+  IcdTrial trial;
+  const auto [owner, refusal] = clearance_for_icd(host, icd);
+  if (refusal) {
+    icd.load_error = *refusal;
+    icd.platforms = *refusal;
+    return trial;
+  }
+  trial.stuck = run_worker_into(trial.seen,
+                                {"opencl", to_json(icd), environment_for_icd(host, icd), deadline, {}, nullptr, owner});
+  if (trial.seen.icds) icd = trial.seen.icds->at(0);
+  if (trial.stuck) {
+    trial.stuck->library = icd.library;
+    icd.platforms = absent(trial.stuck->how, trial.stuck->call, trial.stuck->detail);
+  }
+  return trial;
+}
+
+// Nothing in an image may be loaded, but a library that is not there or is broken can be told.
+void predict_opencl(const Host& host, Opencl& opencl) {
+  const LibrarySearch search(host);
+  opencl.loader = search.find_sound("libOpenCL.so.1");
+  if (!opencl.icds) return;
+  for (Icd& icd : *opencl.icds) {
+    if (!icd.library.empty()) predict_load_error(icd, search.find_sound(icd.library));
+  }
+}
+
+}  // namespace
+
+void predict_load_error(Icd& icd, const Fact<std::string>& library) {
+  if (library) return;
+  icd.load_error = {cat(icd.library, ": ", library.is_absent() ? "no such file" : library.detail), icd.file};
+}
+
+Clearance clearance_for_icd(const Host& host, const Icd& icd) {
+  if (!native::is_privileged()) return {};
+  Strings files;
+  if (contains(icd.file, "/")) files.push_back(icd.file);
+  if (const auto library = LibrarySearch(host).find(icd.library)) files.push_back(*library);
+  return clearance_for(files, gpu_nodes());
+}
+
+// ocl-icd takes a file in OCL_ICD_VENDORS and ignores OCL_ICD_FILENAMES; Khronos's loader does the opposite.
+Environment environment_for_icd(const Host& host, const Icd& icd) {
+  Environment environment = host.environment();
+  if (icd.file != "OCL_ICD_VENDORS") environment["OCL_ICD_VENDORS"] = icd.file;
+  environment["OCL_ICD_FILENAMES"] = icd.library;
+  return environment;
+}
+
+std::vector<StuckCall> probe_opencl(const Host& host, Opencl& opencl, double deadline) {
+  opencl.icds = registered_icds(host);
+  if (opencl.icds && opencl.icds->size() > max_icds) {
+    opencl.icds = absent(Absence::failed, opencl.icds.source, cat("more than ", max_icds, " ICDs"));
+  }
+  if (!host.is_live()) {
+    predict_opencl(host, opencl);
+    return {};
+  }
+
+  std::vector<IcdTrial> trials(opencl.icds ? opencl.icds->size() + 1 : 1);
+  std::vector<std::function<void()>> jobs{[&] {
+    trials[0].stuck = run_worker_into(trials[0].seen, {"opencl", "", host.environment(), deadline});
+  }};
+  for (std::size_t i = 1; i < trials.size(); ++i) {
+    Icd& icd = (*opencl.icds)[i - 1];
+    const bool unreadable = icd.platforms.absence != Absence::not_collected;
+    if (!unreadable) jobs.emplace_back([&, i] { trials[i] = try_icd(host, icd, deadline); });
+  }
+  in_parallel(jobs);
+
+  opencl.loader = trials[0].seen.loader;
+  std::vector<StuckCall> stuck;
+  for (const IcdTrial& trial : trials) {
+    if (trial.stuck) stuck.push_back(*trial.stuck);
+  }
+  return stuck;
+}
+
+}  // namespace gpudoctor

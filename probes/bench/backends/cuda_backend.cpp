@@ -1,0 +1,211 @@
+// The CUDA driver API, with the PTX in ../ptx.
+#include <array>
+
+#include "base/resources.hpp"
+#include "probes/apis/cuda/cuda_api.hpp"
+#include "probes/bench/backends/backends.hpp"
+#include "probes/bench/backends/timed_calls.hpp"
+
+namespace gpudoctor {
+namespace {
+
+// Symbol names are literal, and the prototypes are those of drivers 470 and later.
+struct CudaComputeApi : CudaApi {
+  Call<CUresult(CUcontext*, CUdevice)> retain_context{library, "cuDevicePrimaryCtxRetain"};
+  Call<CUresult(CUdevice)> release_context{library, "cuDevicePrimaryCtxRelease_v2"};
+  Call<CUresult(CUcontext)> set_context{library, "cuCtxSetCurrent"};
+  Call<CUresult()> synchronize{library, "cuCtxSynchronize"};
+  Call<CUresult(std::size_t*, std::size_t*)> memory_info{library, "cuMemGetInfo_v2"};
+  Call<CUresult(CUdeviceptr*, std::size_t)> allocate{library, "cuMemAlloc_v2"};
+  Call<CUresult(CUdeviceptr)> free{library, "cuMemFree_v2"};
+  Call<CUresult(void**, std::size_t)> allocate_host{library, "cuMemAllocHost_v2"};
+  Call<CUresult(void*)> free_host{library, "cuMemFreeHost"};
+  Call<CUresult(CUdeviceptr, const void*, std::size_t)> upload{library, "cuMemcpyHtoD_v2"};
+  Call<CUresult(void*, CUdeviceptr, std::size_t)> download{library, "cuMemcpyDtoH_v2"};
+  Call<CUresult(CUmodule*, const void*, unsigned, CUjit_option*, void**)> load_module{library, "cuModuleLoadDataEx"};
+  Call<CUresult(CUfunction*, CUmodule, const char*)> function{library, "cuModuleGetFunction"};
+  Call<CUresult(int*, CUfunction, int, std::size_t)> occupancy{library, "cuOccupancyMaxActiveBlocksPerMultiprocessor"};
+  Call<CUresult(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**,
+                void**)>
+      launch{library, "cuLaunchKernel"};
+  Call<CUresult(CUevent*, unsigned)> create_event{library, "cuEventCreate"};
+  Call<CUresult(CUevent, CUstream)> record_event{library, "cuEventRecord"};
+  Call<CUresult(CUevent)> await_event{library, "cuEventSynchronize"};
+  Call<CUresult(float*, CUevent, CUevent)> elapsed{library, "cuEventElapsedTime"};
+};
+
+struct PtxModule {
+  KernelSet set;
+  int capability;  // the least, 75 for sm_75
+  const char* file;
+  std::uint32_t width;
+  std::uint32_t chains = 0;
+  std::uint32_t depth = 0;
+  int last_capability = 999;
+  int driver = 0;  // the least CUDA that reads its PTX, 12000 for 12.0
+};
+
+// As ../generate-ptx compiles them. The first that fits is used.
+constexpr std::array<PtxModule, 10> ptx_modules{{
+    {KernelSet::fp32, 30, "fp32", 1, 8},
+    {KernelSet::fp64, 30, "fp64", 1, 8},
+    {KernelSet::fp16, 53, "fp16", 2, 8},
+    {KernelSet::tensor, 90, "tensor90a", 64, 1, 16, 90, 12000},
+    {KernelSet::tensor, 80, "tensor80", 4, 8, 16},
+    {KernelSet::tensor, 75, "tensor75", 4, 8, 8},
+    {KernelSet::tensor, 70, "tensor70", 8, 8, 4},
+    {KernelSet::memory, 30, "memory", 4},
+    {KernelSet::small, 30, "small", 1},
+    {KernelSet::dense, 30, "dense", 4},
+}};
+constexpr std::uint32_t cuda_block_size = 256;
+
+void require_cuda(CUresult status, const char* call, std::string_view log = {}) {
+  if (status == CUDA_SUCCESS) return;
+  throw CannotMeasure(status == CUDA_ERROR_OUT_OF_MEMORY ? WhyUnmeasured::out_of_memory : WhyUnmeasured::failed,
+                      cat(call, " = ", static_cast<int>(status), log.empty() ? "" : ": ", log));
+}
+
+CUdeviceptr device_address(const void* handle) { return reinterpret_cast<CUdeviceptr>(handle); }
+
+class CudaBackend final : public KernelBackend {
+ public:
+  CudaBackend(const Library& library, int ordinal, const std::function<void(int)>& on_context) : cuda_{{library}} {
+    call(cuda_.init, 0U);
+    call(cuda_.driver_version, &driver_);
+    call(cuda_.device_at, &device_, ordinal);
+    capability_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                  attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    CUcontext context = nullptr;
+    const CUresult status = cuda_.retain_context(&context, device_);
+    on_context(status);
+    require_cuda(status, cuda_.retain_context.symbol());
+    call(cuda_.set_context, context);
+    call(cuda_.create_event, &start_, 0U);
+    call(cuda_.create_event, &end_, 0U);
+  }
+  // The modules and events go with the context.
+  ~CudaBackend() override { cuda_.release_context(device_); }
+
+  DeviceTraits traits() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    call(cuda_.memory_info, &free, &total);
+    return {.units = multiprocessors(),
+            .cache_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+            .spare_bytes = static_cast<std::int64_t>(free / 2)};
+  }
+
+  std::vector<std::uint32_t> widths(KernelSet set) const override {
+    const PtxModule* module = module_for(set);
+    if (!module) return {};
+    return {module->width};
+  }
+
+  DeviceKernel load(KernelSet set, const std::string& name, std::uint32_t width) override {
+    const PtxModule& module = *module_for(set);
+    CUfunction function = nullptr;
+    call(cuda_.function, &function, compiled(module), name.c_str());
+    // Exactly as many blocks as fit at once, so that no multiprocessor is left with more than another.
+    int resident = 0;
+    call(cuda_.occupancy, &resident, function, static_cast<int>(cuda_block_size), std::size_t{0});
+    return {.handle = std::shared_ptr<void>(function, [](void*) {}),
+            .width = width,
+            .chains = module.chains,
+            .depth = module.depth,
+            .group_size = cuda_block_size,
+            .groups = static_cast<std::uint32_t>(multiprocessors() * std::max(resident, 1))};
+  }
+
+  Buffer allocate(std::size_t bytes) override {
+    CUdeviceptr address = 0;
+    call(cuda_.allocate, &address, bytes);
+    return {reinterpret_cast<void*>(address), [this](void* handle) { cuda_.free(device_address(handle)); }};
+  }
+
+  Buffer allocate_pinned(std::size_t bytes) override {
+    void* memory = nullptr;
+    call(cuda_.allocate_host, &memory, bytes);
+    return {memory, [this](void* pinned) { cuda_.free_host(pinned); }};
+  }
+
+  void upload(const Buffer& to, const void* from, std::size_t bytes) override {
+    call(cuda_.upload, device_address(to.get()), from, bytes);
+  }
+
+  void download(void* to, const Buffer& from, std::size_t bytes) override {
+    call(cuda_.download, to, device_address(from.get()), bytes);
+  }
+
+  void launch(const DeviceKernel& kernel, std::uint32_t items, KernelArguments arguments) override {
+    std::array<void*, 16> addresses{};
+    std::size_t count = 0;
+    for (const KernelArgument& argument : arguments)
+      addresses.at(count++) = const_cast<std::uint64_t*>(&argument.bytes);
+    call(cuda_.launch, static_cast<CUfunction>(kernel.handle.get()), divide_up(items, kernel.group_size), 1U, 1U,
+         kernel.group_size, 1U, 1U, 0U, nullptr, addresses.data(), nullptr);
+  }
+
+  void finish() override { call(cuda_.synchronize); }
+
+  double time(const std::function<void()>& work) override {
+    calls_.quietly(cuda_.launch.symbol(), [&] {
+      call(cuda_.record_event, start_, nullptr);
+      work();
+      call(cuda_.record_event, end_, nullptr);
+    });
+    call(cuda_.await_event, end_);
+    float milliseconds = 0;
+    call(cuda_.elapsed, &milliseconds, start_, end_);
+    return milliseconds / 1e3;
+  }
+
+ private:
+  template <class Function, class... Arguments>
+  void call(const Function& function, Arguments... arguments) const {
+    require_cuda(calls_.make(function, arguments...), function.symbol());
+  }
+
+  int attribute(CUdevice_attribute which) const { return cuda_.attribute(device_, which).value_or(0); }
+  int multiprocessors() const { return std::max(attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), 1); }
+
+  const PtxModule* module_for(KernelSet set) const {
+    for (const PtxModule& module : ptx_modules) {
+      const bool fits_card = module.capability <= capability_ && capability_ <= module.last_capability;
+      if (module.set == set && fits_card && module.driver <= driver_) return &module;
+    }
+    return nullptr;
+  }
+
+  CUmodule compiled(const PtxModule& module) {
+    CUmodule& loaded = modules_[module.set];
+    if (loaded) return loaded;
+    std::array<char, 1024> log{};
+    std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+    const std::string_view ptx = resource(cat("probes/bench/ptx/", module.file, ".ptx"));
+    CUmodule result = nullptr;
+    const CUresult status = cuda_.load_module(&result, ptx.data(), options.size(), options.data(), values.data());
+    require_cuda(status, cuda_.load_module.symbol(), trim(log.data()));
+    return loaded = result;
+  }
+
+  CudaComputeApi cuda_;
+  CUdevice device_ = 0;
+  int capability_ = 0;
+  int driver_ = 0;
+  CUevent start_ = nullptr;
+  CUevent end_ = nullptr;
+  std::map<KernelSet, CUmodule> modules_;
+  TimedCalls calls_;
+};
+
+}  // namespace
+
+std::unique_ptr<KernelBackend> open_cuda(int ordinal, const std::function<void(int status)>& on_context) {
+  const Fact<Library> library = open_cuda_library();
+  if (!library) throw CannotMeasure(WhyUnmeasured::failed, library.detail);
+  return std::make_unique<CudaBackend>(*library, ordinal, on_context);
+}
+
+}  // namespace gpudoctor

@@ -1,0 +1,72 @@
+// The CPU itself, on every usable thread.
+#include <new>
+
+#include "os/process.hpp"
+#include "probes/apis/entry.hpp"
+#include "probes/bench/backends/backends.hpp"
+#include "probes/bench/backends/native_kernels.hpp"
+#include "probes/bench/backends/thread_pool.hpp"
+
+namespace gpudoctor {
+namespace {
+
+class NativeBackend final : public KernelBackend {
+ public:
+  NativeBackend(const DeviceTraits& cpu, const NativeKernels& kernels)
+      : traits_(cpu), kernels_(kernels), threads_(cpu.units) {}
+
+  DeviceTraits traits() const override { return traits_; }
+
+  std::vector<std::uint32_t> widths(KernelSet set) const override {
+    for (const NativeKernel* kernel = kernels_.begin; kernel != kernels_.end; ++kernel)
+      if (kernel->set == set) return {kernel->width};
+    return {};
+  }
+
+  DeviceKernel load(KernelSet set, const std::string& name, std::uint32_t width) override {
+    for (const NativeKernel* kernel = kernels_.begin; kernel != kernels_.end; ++kernel) {
+      if (kernel->set != set || kernel->name != name) continue;
+      return {.handle = std::make_shared<NativeKernel>(*kernel),
+              .width = width,
+              .chains = kernels_.chains,
+              .groups = static_cast<std::uint32_t>(traits_.units * 64)};
+    }
+    throw CannotMeasure(WhyUnmeasured::unsupported);
+  }
+
+  Buffer allocate(std::size_t bytes) override {
+    static constexpr std::align_val_t cache_line{64};
+    return {::operator new(bytes, cache_line), [](void* memory) { ::operator delete(memory, cache_line); }};
+  }
+  Buffer allocate_pinned(std::size_t bytes) override { return allocate(bytes); }
+  void upload(const Buffer& to, const void* from, std::size_t bytes) override { std::memcpy(to.get(), from, bytes); }
+  void download(void* to, const Buffer& from, std::size_t bytes) override { std::memcpy(to, from.get(), bytes); }
+
+  void launch(const DeviceKernel& kernel, std::uint32_t items, KernelArguments arguments) override {
+    const auto* native = static_cast<const NativeKernel*>(kernel.handle.get());
+    const KernelArgument* values = arguments.begin();
+    threads_.run(items, native->grain,
+                 [native, values](std::uint32_t first, std::uint32_t end) { native->run(values, first, end); });
+  }
+  void finish() override {}
+
+  double time(const std::function<void()>& work) override {
+    announce(kernels_.instruction_set);
+    const double start = now();
+    work();
+    return now() - start;
+  }
+
+ private:
+  DeviceTraits traits_;
+  NativeKernels kernels_;
+  ThreadPool threads_;
+};
+
+}  // namespace
+
+std::unique_ptr<KernelBackend> open_native(const DeviceTraits& cpu, const NativeKernels& kernels) {
+  return std::make_unique<NativeBackend>(cpu, kernels);
+}
+
+}  // namespace gpudoctor

@@ -1,0 +1,242 @@
+#include "probes/programs/python/inspection.hpp"
+
+#include <algorithm>
+
+#include "binary/fat_binary.hpp"
+#include "knowledge/gpu_code.hpp"
+#include "knowledge/packages.hpp"
+#include "probes/system/amd/targets.hpp"
+
+namespace gpudoctor {
+namespace {
+
+// 3.11 for _C.cpython-311-x86_64-linux-gnu.so and _C.cp311-win_amd64.pyd.
+std::optional<std::string> python_of_extension(const std::string& file_name) {
+  for (const std::string_view tag : {".cpython-3", ".cp3"}) {
+    const std::size_t at = file_name.find(tag);
+    const auto minor = at == std::string::npos ? std::nullopt : parse_int(file_name.substr(at + tag.size()));
+    if (minor) return cat("3.", *minor);
+  }
+  return {};
+}
+
+// On Windows a file with no version in its name still links one Python's DLL.
+std::optional<std::string> python_linked_by(const Binary& binary) {
+  for (const std::string& name : binary.needed) {
+    const auto minor = is_python_dll(name) ? parse_int(name.substr(7)) : std::nullopt;
+    if (minor) return cat(name[6], '.', *minor);
+  }
+  return {};
+}
+
+// libcudnn.so is a front, which opens these by name when they are first used.
+Strings cudnn_parts(int major) {
+  if (major == 8) return {"ops_infer", "cnn_infer"};
+  if (major == 9) return {"graph", "ops", "cnn"};
+  return {};
+}
+
+}  // namespace
+
+Inspection::Inspection(const Site& environment, Loader process, const std::string& name, std::string package_folder)
+    : site(environment),
+      loader(std::move(process)),
+      framework{.name = name, .source = package_folder},
+      folder(std::move(package_folder)),
+      distribution(owner_of(environment, name, folder)) {
+  if (!distribution) return;
+  framework.distribution = distribution->name;
+  framework.version = distribution->version;
+}
+
+std::string Inspection::text(const std::string& file) {
+  const auto content = site.host.read(cat(folder, '/', file));
+  if (content && framework.source == folder) framework.source = content.source;
+  return content.value_or("");
+}
+
+std::optional<Dependency> Inspection::requirement(std::string_view pattern) const {
+  if (!distribution || !distribution->dependencies) return {};
+  for (const Dependency& dependency : *distribution->dependencies) {
+    if (wildcard_match(pattern, dependency.name)) return dependency;
+  }
+  return {};
+}
+
+void Inspection::expect_required_cudnn() {
+  const Version least = lower_bound_of(requirement("nvidia-cudnn-cu*").value_or(Dependency{}).specifier);
+  if (least) framework.cudnn_version = least.first(3).text();
+}
+
+std::shared_ptr<const Module> Inspection::load_file(const std::string& path, NeededFor purpose,
+                                                    const std::shared_ptr<const Module>& caller) {
+  steps_.push_back({loader.open(path, caller), purpose});
+  std::shared_ptr<const Module> module = steps_.back().load.module;
+  if (module && !framework.machine) framework.machine = module->binary->machine;
+  // Files for several versions of Python may lie side by side, and Python takes its own.
+  auto python = python_of_extension(base_name(path));
+  if (!python && module) python = python_linked_by(*module->binary);
+  if (python &&
+      (!framework.python_version || Version(*python) == Version(site.interpreter.version.value_or("")).first(2))) {
+    framework.python_version = python;
+  }
+  return module;
+}
+
+std::shared_ptr<const Module> Inspection::load(const std::string& pattern, NeededFor purpose,
+                                               const std::shared_ptr<const Module>& caller) {
+  std::shared_ptr<const Module> first;
+  for (const std::string& path : site.host.glob(pattern, folder)) {
+    auto module = load_file(path, purpose, caller);
+    if (!first) first = std::move(module);
+  }
+  return first;
+}
+
+std::shared_ptr<const Module> Inspection::load_required(const Strings& patterns) {
+  for (const std::string& pattern : patterns) {
+    const std::size_t before = steps_.size();
+    auto module = load(pattern);
+    if (steps_.size() > before) return module;
+  }
+  // With a distribution, its RECORD tells whether the file was ever there.
+  const auto is_for_here = [this](const std::string& pattern) { return pattern.ends_with("pyd") == on_windows(); };
+  const auto expected = std::find_if(patterns.begin(), patterns.end(), is_for_here);
+  const std::string path = cat(folder, '/', expected == patterns.end() ? patterns.front() : *expected);
+  if (distribution) {
+    framework.unread = path + ": no such file";
+  } else {
+    framework.damaged.push_back({path, "no such file"});
+  }
+  return nullptr;
+}
+
+std::string Inspection::file_name_of(const std::string& stem) const {
+  const Version cudnn(framework.cudnn_version.value_or(""));
+  if (stem != "libcudnn")
+    return on_windows() ? cuda_library(stem)->dll_name(runtime()) : cuda_library(stem)->file_name(runtime());
+  if (!cudnn) return {};
+  return on_windows() ? cat("cudnn64_", cudnn[0], ".dll") : cat("libcudnn.so.", cudnn[0]);
+}
+
+std::string Inspection::pip_folder_of(const CudaLibrary& library) const {
+  std::string on_linux = library.pip_folder(runtime());
+  if (!on_windows()) return on_linux;
+  return dir_name(on_linux) + (on_linux.starts_with("nvidia/cu1") ? "/bin/x86_64" : "/bin");
+}
+
+void Inspection::open_cuda(const Strings& stems, const std::shared_ptr<const Module>& caller, NeededFor purpose) {
+  if (!caller) return;
+  for (const std::string& stem : stems) {
+    const std::string name = file_name_of(stem);
+    if (!name.empty()) steps_.push_back({loader.open(name, caller), purpose});
+  }
+}
+
+void Inspection::preload_from_pip(const Strings& stems) {
+  for (const std::string& stem : stems) {
+    const std::string name = file_name_of(stem);
+    const std::string pattern = cat(pip_folder_of(*cuda_library(stem)), '/', name.empty() ? stem + ".so.?" : name);
+    for (const std::string& path : site.glob(pattern)) loader.open(path);
+  }
+}
+
+std::vector<Load> Inspection::all_loads() const {
+  std::vector<Load> loads;
+  for (const LoadStep& step : steps_) {
+    for (Load& load : loader.closure_of(step.load)) loads.push_back(std::move(load));
+  }
+  return loads;
+}
+
+void Inspection::infer_backend() {
+  for (const LoadStep& step : steps_) {
+    if (!step.load.module) continue;
+    if (!framework.backend) framework.backend = Backend::cpu;
+    for (const std::string& name : step.load.module->binary->needed) {
+      const std::string stem = library_stem(name);
+      if (stem.starts_with("libamdhip64") || stem == "libc10_hip") framework.backend = Backend::rocm;
+      if (stem == "libc10_xpu") framework.backend = Backend::xpu;
+      if (stem == "libc10_cuda" || cuda_library(name)) framework.backend = Backend::cuda;
+      if (stem != "libcudart" || framework.runtime_version || !library_suffix(name)) continue;
+      // Every CUDA 11 calls it libcudart.so.11.0.
+      framework.runtime_version = library_suffix(name).first(library_suffix(name)[0] < 11 ? 2 : 1).text();
+    }
+  }
+}
+
+void Inspection::read_gpu_code(const Strings& patterns) {
+  std::vector<GpuUnit> units;
+  Strings done;
+  for (const Load& load : all_loads()) {
+    if (!load.module || has(done, load.module->real_path)) continue;
+    const std::string name = base_name(load.name);
+    if (std::none_of(patterns.begin(), patterns.end(),
+                     [&](const auto& pattern) { return wildcard_match(pattern, name); }))
+      continue;
+    if (has_code_in_kpacks(*load.module->binary)) {
+      framework.backend = Backend::rocm;
+      framework.device_packages = true;
+      framework.architectures = kpack_targets(site.host, folder);
+      return;
+    }
+    done.push_back(load.module->real_path);
+    const auto file = site.host.open(done.back());
+    const auto found = file ? read_gpu_units(**file, *load.module->binary) : Fact<std::vector<GpuUnit>>(file.origin());
+    if (!found) {
+      framework.unread = cat(done.back(), ": ", found.detail);
+      return;
+    }
+    units.insert(units.end(), found->begin(), found->end());
+  }
+  GpuTargets targets = summarise_targets(units);
+  framework.architectures = std::move(targets.supported);
+  framework.partial_architectures = std::move(targets.partial);
+  if (const Version cuda = cuda_for_ptx(targets.ptx_isa)) framework.ptx_cuda = cuda.text();
+  if (framework.architectures.empty() || framework.backend.value_or(Backend::cpu) != Backend::cpu) return;
+  framework.backend = framework.architectures.front().starts_with("gfx") ? Backend::rocm : Backend::cuda;
+}
+
+void Inspection::limit_to_rocblas() {
+  for (const Load& load : all_loads()) {
+    if (!load.module || library_stem(load.name) != "librocblas" || !site.packages_hold(load.module->path)) continue;
+    const Strings served = rocblas_targets(site.host, dir_name(load.module->path));
+    Strings whole;
+    for (const std::string& target : framework.architectures) {
+      const bool lacking = !contains(target, "generic") && code_fit(served, target) == CodeFit::no_code;
+      (lacking ? framework.partial_architectures : whole).push_back(target);
+    }
+    framework.architectures = std::move(whole);
+    return;
+  }
+}
+
+void Inspection::open_cudnn_parts() {
+  for (const Load& load : all_loads()) {
+    if (!load.module || library_stem(load.name) != "libcudnn") continue;
+    if (!on_windows() && !site.holds(load.module->path)) continue;
+    const int major = library_suffix(load.name)[0];
+    for (const std::string& part : cudnn_parts(major)) {
+      if (on_windows()) {
+        // Those who copy cuDNN by hand often take only the one file that an error named.
+        steps_.push_back({loader.open(cat("cudnn_", part, "64_", major, ".dll"), load.module), NeededFor::gpu, true});
+        continue;
+      }
+      const std::string name = cat("libcudnn_", part, ".so.", major);
+      // The full name is tried first, and only a part of the same release has it.
+      if (library_suffix(base_name(load.module->real_path)).size() >= 3 && major >= 9) continue;
+      if (site.host.exists(cat(dir_name(load.module->path), '/', name))) {
+        steps_.push_back({loader.open(name, load.module), NeededFor::gpu, true});
+      }
+    }
+    return;
+  }
+}
+
+Framework Inspection::finish(const LibraryIndex& index, const std::vector<NeededLibrary>& inherited) {
+  if (!framework.extends) open_cudnn_parts();
+  list_libraries(*this, steps_, index, inherited);
+  return framework;
+}
+
+}  // namespace gpudoctor

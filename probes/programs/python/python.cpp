@@ -1,0 +1,156 @@
+#include "probes/programs/python/python.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "binary/binary.hpp"
+#include "knowledge/packages.hpp"
+#include "probes/programs/python/frameworks/frameworks.hpp"
+#include "probes/programs/python/mirror.hpp"
+#include "probes/programs/python/project.hpp"
+
+namespace gpudoctor {
+namespace {
+
+Interpreter named_interpreter(const Host& host, const std::string& name) {
+  std::string path = portable_path(name);
+  if (!host.exists(path) && !contains(path, "/")) path = host.which(path).value_or(path);
+  // Root runs no wrapper by a relative path.
+  if (host.is_live() && !is_absolute(path)) path = cat(host.real_path(".").value_or("."), '/', path);
+  if (auto interpreter = interpreter_at(host, path)) return std::move(*interpreter);
+  const auto file = host.info(path);
+  const std::string why = file               ? "neither a Python interpreter nor the folder of an environment"
+                          : file.is_absent() ? cat("no such file or folder", host.is_live() ? "" : " inside --root")
+                                             : file.detail;
+  throw InputError(cat("--python ", name, ": ", why));
+}
+
+std::vector<Distribution> frameworks_among(std::vector<Distribution> distributions) {
+  std::erase_if(distributions, [](const Distribution& one) { return !package_of_distribution(one.name); });
+  return distributions;
+}
+
+struct Choice {
+  std::optional<Site> site;
+  Fact<std::string> passed_over = {};
+  std::vector<ProjectEnvironment> unread = {};
+};
+
+// An environment that is active, although PATH no longer leads to it, comes before the project's.
+std::vector<Interpreter> other_interpreters(const Host& host) {
+  std::vector<Interpreter> found = project_interpreters(host);
+  for (const char* name : {"CONDA_PREFIX", "VIRTUAL_ENV"}) {
+    const std::string folder = portable_path(host.variable(name).value_or(""));
+    auto active = host.variable("SUDO_USER") && host.is_directory(folder) ? interpreter_at(host, folder) : std::nullopt;
+    if (active) found.insert(found.begin(), std::move(*active));
+  }
+  return found;
+}
+
+// The first that has a framework. Without one, the project's, which is where one would be installed.
+Choice default_site(const Host& host) {
+  std::vector<Site> sites;
+  for (Interpreter& usual : default_interpreters(host)) {
+    if (sites.empty() || !sites.back().has_framework()) sites.push_back(read_site(host, std::move(usual)));
+  }
+  const std::size_t usual_count = sites.size();
+  for (Interpreter& other : other_interpreters(host)) {
+    const auto is_same = [&](const Site& site) { return site.interpreter.prefix == other.prefix; };
+    if (std::ranges::none_of(sites, is_same)) sites.push_back(read_site(host, std::move(other)));
+  }
+  if (sites.empty()) return {};
+  std::size_t chosen = std::ranges::find_if(sites, &Site::has_framework) - sites.begin();
+  if (chosen == sites.size()) chosen = usual_count < sites.size() ? usual_count : 0;
+
+  Choice choice{sites[chosen]};
+  if (chosen >= usual_count && usual_count > 0) choice.passed_over = {sites.front().interpreter.executable, "PATH"};
+  for (std::size_t i = std::max(usual_count, chosen + 1); i < sites.size(); ++i) {
+    if (sites[i].has_framework())
+      choice.unread.push_back({sites[i].interpreter.prefix, frameworks_among(sites[i].distributions)});
+  }
+  return choice;
+}
+
+Fact<OtherPython> python_of_pip(const Site& site) {
+  const Host& host = site.host;
+  auto pip = host.which("pip");
+  if (!pip) pip = host.which("pip3");
+  auto interpreter = pip ? interpreter_of_pip(host, *pip) : std::nullopt;
+  if (!interpreter) return absent(Absence::not_present, "PATH");
+  const auto minor = [](const Interpreter& one) { return Version(one.version.value_or("")).first(2); };
+  if (interpreter->prefix == site.interpreter.prefix && minor(*interpreter) == minor(site.interpreter)) {
+    return absent(Absence::not_present, *pip);
+  }
+  const Site other = read_site(host, std::move(*interpreter));
+  return {OtherPython{*pip, other.interpreter.executable, frameworks_among(other.distributions)}, *pip};
+}
+
+// PEP 668.
+Fact<bool> is_externally_managed(const Host& host, const Interpreter& interpreter) {
+  const std::string minor = Version(interpreter.version.value_or("")).first(2).text();
+  const Strings markers = host.glob(cat("lib*/python", minor, "/EXTERNALLY-MANAGED"), interpreter.prefix);
+  if (interpreter.kind != EnvironmentKind::system || markers.empty()) return {false, interpreter.prefix};
+  return {true, markers.front()};
+}
+
+// Debian and Ubuntu package it apart, as python3.X-venv.
+Fact<bool> has_ensurepip(const Host& host, const Interpreter& interpreter) {
+  const std::string minor = Version(interpreter.version.value_or("")).first(2).text();
+  if (interpreter.kind != EnvironmentKind::system || interpreter.windows_layout || minor.empty()) return {};
+  return {!host.glob(cat("lib*/python", minor, "/ensurepip/__init__.py"), interpreter.prefix).empty(),
+          interpreter.prefix};
+}
+
+// `not_present`, with the link's target, only for a link that leads nowhere.
+Fact<int> word_size_of(const Host& host, const std::string& executable) {
+  const Fact<Binary> program = read_binary(host, executable);
+  if (!program.is_absent()) return derive(program, [](const Binary& binary) { return std::optional(binary.bits); });
+  const auto target = host.read_link(executable);
+  return absent(target ? Absence::not_present : Absence::failed, executable, target.value_or("no such file"));
+}
+
+Python described_python(const Site& site) {
+  const Interpreter& interpreter = site.interpreter;
+  const std::string& prefix = interpreter.prefix;
+  const Installer installer = interpreter.kind == EnvironmentKind::conda ? Installer::conda
+                              : interpreter.made_by_uv                   ? Installer::uv
+                                                                         : Installer::pip;
+  return {.executable = {interpreter.executable, prefix},
+          .version = interpreter.version,
+          .prefix = {prefix, interpreter.executable},
+          .bits = word_size_of(site.host, interpreter.executable),
+          .installer = {installer, prefix},
+          .externally_managed = is_externally_managed(site.host, interpreter),
+          .index_url = configured_index(site.host, interpreter),
+          .distributions = {site.distributions, prefix},
+          .kind = {interpreter.kind, prefix},
+          .search_path = {site.path.folders, prefix},
+          .leftovers = {site.leftovers, prefix},
+          .has_ensurepip = has_ensurepip(site.host, interpreter)};
+}
+
+}  // namespace
+
+void probe_python(const Host& own, const Survey& survey, Facts& facts) {
+  const Fact<Host> caller = own.is_live() ? as_sudo_caller(own) : Fact<Host>();
+  const Host& host = caller ? *caller : own;
+  auto [site, passed_over, unread] =
+      survey.interpreter ? Choice{read_site(host, named_interpreter(host, *survey.interpreter))} : default_site(host);
+  if (!site) {
+    facts.python.executable = absent(Absence::not_present, host.is_live() ? "PATH" : "/usr/bin");
+    facts.python.distributions = facts.python.executable.origin();
+    return;
+  }
+  study_distributions(*site);
+  facts.python = described_python(*site);
+  if (site->path.closed && !site->has_framework()) facts.python.distributions = *site->path.closed;
+  facts.python.passed_over = passed_over;
+  facts.python.unread_environments = std::move(unread);
+  if (!survey.interpreter && !caller.source.empty()) facts.python.of_sudo_caller = {bool(caller), caller.source};
+  const bool from_path =
+      !survey.interpreter && host.is_live() && !passed_over && site->interpreter.kind != EnvironmentKind::embedded;
+  if (from_path) facts.python.other = python_of_pip(*site);
+  facts.frameworks = read_frameworks(*site);
+}
+
+}  // namespace gpudoctor

@@ -1,0 +1,31 @@
+#include "rules/access/places.hpp"
+
+namespace gpudoctor {
+namespace {
+
+Outcome untrusted_path(const Facts& facts) {
+  if (facts.system.untrusted_places.empty()) return not_applicable();
+  Draft draft = finding("access.untrusted-path");
+  for (const std::string& place : facts.system.untrusted_places) {
+    draft.because(say(place == "." ? "places.current-folder" : "places.untrusted").with("path", place), "");
+  }
+  return draft;
+}
+
+Outcome dead_mount(const Facts& facts) {
+  if (facts.system.dead_mounts.empty()) return not_applicable();
+  Draft draft = finding("access.dead-mount");
+  for (const std::string& folder : facts.system.dead_mounts) {
+    draft.because(say("places.dead").with("path", folder), "/proc/self/mounts");
+    draft.fix(say("places.unmount"), "sudo umount -l " + shell_quote(folder));
+  }
+  return draft;
+}
+
+}  // namespace
+
+std::vector<Rule> places_rules() {
+  return {{"access.untrusted-path", untrusted_path}, {"access.dead-mount", dead_mount}};
+}
+
+}  // namespace gpudoctor

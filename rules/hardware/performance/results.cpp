@@ -1,0 +1,36 @@
+#include "engine/notes.hpp"
+#include "rules/hardware/performance/rules.hpp"
+
+namespace gpudoctor {
+namespace {
+
+Outcome judge_results(const Facts& facts, const Device& device) {
+  Draft wrong = finding("hardware.wrong-results");
+  bool verified = false;
+  for (const Measurement& figure : facts.measurements) {
+    if (figure.device != device.name) continue;
+    verified = verified || figure.verified;
+    if (figure.verified) continue;
+    wrong.because(say("performance.wrong").with("test", figure.test).with("detail", figure.detail),
+                  cat(figure.api, " kernel"));
+  }
+  if (!wrong.evidence.empty()) {
+    if (device.type == DeviceType::CPU)
+      wrong.titled(say("performance.wrong-cpu")).fix(say("performance.wrong-cpu-fix"));
+    return wrong.about(device);
+  }
+  if (verified) return pass();
+  for (const Unmeasured& gap : facts.benchmark.unmeasured)
+    if (gap.device == device.name) return undecided(why_unmeasured(gap));
+  return not_applicable();
+}
+
+}  // namespace
+
+Outcome kernels_wrong_results(const Facts& facts) {
+  Outcome outcome;
+  for (const Device& device : facts.devices) outcome += judge_results(facts, device);
+  return outcome;
+}
+
+}  // namespace gpudoctor

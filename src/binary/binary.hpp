@@ -1,0 +1,48 @@
+// A program or a shared library as the loader sees it, whatever its format. Only headers and tables are read.
+#pragma once
+
+#include "os/host.hpp"
+
+namespace gpudoctor {
+
+struct BinarySection {
+  std::string name;
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+};
+
+// A function or variable that must be found when the file is loaded.
+struct ImportedSymbol {
+  std::string name;
+  std::string library;  // empty where the format does not say
+};
+
+struct VersionNeed {
+  std::string library;
+  std::string version;  // GLIBCXX_3.4.30
+};
+
+struct Binary {
+  std::string machine;  // x86_64, i386, aarch64
+  int bits = 0;
+  std::string soname;
+  Strings needed;
+  Strings rpath;
+  Strings runpath;
+  std::vector<VersionNeed> version_needs;
+  Strings versions;  // those that it defines
+  std::vector<ImportedSymbol> imports;
+  std::vector<std::uint32_t> exports;  // symbol_hash() of each: big libraries have megabytes of names
+  std::vector<BinarySection> sections;
+  std::string file_version;    // on Windows: 14.38.33135.0
+  std::string linker_version;  // 14.40 is Visual Studio 17.10
+};
+
+// Two names with one hash make a missing symbol look present, which errs towards silence.
+std::uint32_t symbol_hash(std::string_view name);
+
+// `failed`, with the reason, for a file that no loader would take; `unsupported` for a format that is not read.
+Fact<Binary> read_binary(const File& file);
+Fact<Binary> read_binary(const Host& host, const std::string& path);
+
+}  // namespace gpudoctor

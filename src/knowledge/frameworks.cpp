@@ -1,0 +1,212 @@
+#include "knowledge/frameworks.hpp"
+
+#include <algorithm>
+
+#include "base/pattern.hpp"
+#include "base/table.hpp"
+#include "knowledge/build_tag.hpp"
+
+namespace gpudoctor {
+namespace {
+
+Backend backend_of_variant(std::string_view variant) {
+  if (variant.starts_with("cu")) return Backend::cuda;
+  if (variant.starts_with("rocm")) return Backend::rocm;
+  return variant == "xpu" ? Backend::xpu : Backend::cpu;
+}
+
+Strings platforms_in_both(const std::string& of_build, const std::string& of_release) {
+  Strings platforms = words(of_build);
+  std::erase_if(platforms, [&](const std::string& platform) { return !contains(of_release, platform); });
+  return platforms;
+}
+
+Build build_from(const Row& row, const Row& release) {
+  return {.framework = package_named(row["distribution"])->framework,
+          .distribution = row["distribution"],
+          .release = Version(release["version"]),
+          .first_release = std::max(Version(row["from"]), Version(release["version"]).first(2)),
+          .variant = row["variant"],
+          .backend = backend_of_variant(row["variant"]),
+          .runtime = Version(row["runtime"]),
+          .cudnn = Version(row["cudnn"]),
+          .architectures = words(row["architectures"]),
+          .min_capability = Version(row["min_capability"]),
+          .max_capability = Version(row["max_capability"]),
+          .python_min = Version(release["python_min"]),
+          .python_max = Version(release["python_max"]),
+          .glibc = Version(release["glibc"]),
+          .platforms = platforms_in_both(row["platforms"], release["platforms"]),
+          .on_pypi = platforms_in_both(row["on_pypi"], release["platforms"]),
+          .index = row["index"],
+          .extra = row["extra"],
+          .note = row["note"]};
+}
+
+bool has_tag_of(std::string_view version, const Row& row) {
+  return Pattern(cat("^(?:", row["tag"], ")$")).found_in(local_tag(version));
+}
+
+std::vector<Build> read_builds() {
+  std::map<std::string, std::vector<std::pair<Version, Row>>> releases;
+  for (const Row& row : read_table("src/knowledge/releases.csv")) {
+    releases[row["distribution"]].emplace_back(Version(row["version"]).first(2), row);
+  }
+  std::vector<Build> all;
+  for (const char* table : {"pytorch", "tensorflow", "other-frameworks"}) {
+    for (const Row& row : read_table(cat("src/knowledge/", table, ".csv"))) {
+      const Version from = Version(row["from"]).first(2);
+      const Version to(row["to"]);
+      const std::string of_variant = cat(row["distribution"], '+', row["variant"]);
+      for (const auto& [minor, release] : releases[releases.contains(of_variant) ? of_variant : row["distribution"]]) {
+        if (from <= minor && (!to || minor <= to)) all.push_back(build_from(row, release));
+      }
+    }
+  }
+  std::stable_sort(all.begin(), all.end(),
+                   [](const Build& a, const Build& b) { return a.release.first(2) > b.release.first(2); });
+  return all;
+}
+
+}  // namespace
+
+const std::vector<Package>& packages() {
+  static const std::vector<Package> all = [] {
+    std::vector<Package> read;
+    for (const Row& row : read_table("src/knowledge/installable.csv")) {
+      read.push_back({row["framework"], row["package"], words(row["distributions"]), words(row["parts"]),
+                      words(row["conda_gpu"]), words(row["conda_cpu"]), words(row["conda_platforms"]),
+                      Version(row["conda_python_max"])});
+    }
+    return read;
+  }();
+  return all;
+}
+
+const Package* package_named(std::string_view name) {
+  for (const Package& package : packages()) {
+    const bool conda_name = !package.conda_gpu.empty() && split(package.conda_gpu.front(), '=').front() == name;
+    const bool pip_name = package.name == name || has(package.distributions, name) || has(package.parts, name);
+    if (package.framework == name || pip_name || conda_name) return &package;
+  }
+  return nullptr;
+}
+
+const std::vector<Build>& builds() {
+  static const std::vector<Build> all = read_builds();
+  return all;
+}
+
+const Version& newest_release(std::string_view framework) {
+  return std::ranges::find(builds(), framework, &Build::framework)->release;
+}
+
+bool has_device_package(std::string_view gfx) {
+  return std::ranges::any_of(
+      builds(), [gfx](const Build& build) { return build.has_device_packages() && has(build.architectures, gfx); });
+}
+
+std::vector<const Build*> builds_of(std::string_view framework, const Version& version) {
+  std::vector<const Build*> found;
+  for (const Build& build : builds()) {
+    const bool covered = version.size() < 3 || version >= build.first_release;
+    if (build.framework == framework && build.release.first(2) == version.first(2) && covered) found.push_back(&build);
+  }
+  return found;
+}
+
+const Build* build_of(std::string_view distribution, std::string_view version, std::string_view platform) {
+  const Package* package = package_named(distribution);
+  if (!package) return nullptr;
+  const std::size_t plus = version.find('+');
+  const Build* found = nullptr;
+  for (const Build* build : builds_of(package->framework, Version(version))) {
+    if (build->distribution != distribution || !has(build->platforms, platform)) continue;
+    if (plus == std::string_view::npos ? !has(build->on_pypi, platform) : build->variant != version.substr(plus + 1)) {
+      continue;
+    }
+    if (found) return nullptr;
+    found = build;
+  }
+  return found;
+}
+
+std::string variant_named(const Package& package, std::string_view distribution, std::string_view extra) {
+  if (const Strings name = split(distribution, '-'); name.size() > 1 && has(package.parts, distribution))
+    return replace_all(name[1], "cuda", "cu");
+  const bool any_distribution = distribution == package.name || !has(package.distributions, distribution);
+  if (any_distribution && extra.empty()) return {};
+  Strings variants;
+  for (const Build& build : builds()) {
+    const bool named =
+        any_distribution ? build.extra == extra || build.variant == extra : build.distribution == distribution;
+    if (build.framework == package.framework && named) add_once(variants, build.variant);
+  }
+  return variants.size() == 1 ? variants.front() : "";
+}
+
+std::string pytorch_index_of(std::string_view version) {
+  static const std::vector<Row> rows = read_table("src/knowledge/pytorch-indexes.csv");
+  for (const Row& row : rows) {
+    if (has_tag_of(version, row))
+      return replace_all(row["index"], "{tag}", cat(contains(version, "dev") ? "nightly/" : "", local_tag(version)));
+  }
+  return {};
+}
+
+std::string tables_date(Indexes indexes) {
+  return read_table("src/knowledge/refreshed.csv").front()[indexes == Indexes::pypi ? "pypi" : "all"];
+}
+
+std::chrono::sys_days tables_day(Indexes indexes) {
+  const Version date(replace_all(tables_date(indexes), "-", "."));
+  return std::chrono::year(date[0]) / date[1] / date[2];
+}
+
+Version torch_companion(std::string_view distribution, const Version& torch) {
+  static const std::vector<Row> rows = read_table("src/knowledge/torch-companions.csv");
+  if (distribution != "torchvision" && distribution != "torchaudio") return {};
+  for (const Row& row : rows) {
+    if (Version(row["torch"]) == torch.first(2)) return Version(row[distribution]);
+  }
+  return {};
+}
+
+std::string torch_companion_build(std::string_view distribution, std::string_view torch) {
+  static const std::vector<Row> rows = read_table("src/knowledge/torch-companion-builds.csv");
+  const Version release = Version(torch).first(2);
+  for (const Row& row : rows) {
+    if (Version(row["from"]) <= release && release <= Version(row["to"]) && has_tag_of(torch, row))
+      return row[distribution].empty() ? "" : cat(row[distribution], '+', local_tag(torch));
+  }
+  return {};
+}
+
+Version least_jaxlib(const Version& jax) {
+  static const std::vector<Row> rows = read_table("src/knowledge/jaxlib.csv");
+  Version least;
+  for (const Row& row : rows) {
+    if (Version(row["jax"]) <= jax) least = Version(row["jaxlib"]);
+  }
+  return least;
+}
+
+const std::vector<Twins>& twin_groups() {
+  static const std::vector<Twins> all = [] {
+    std::vector<Twins> read;
+    for (const Row& row : read_table("src/knowledge/twins.csv")) {
+      read.push_back({row["import_name"], words(row["distributions"])});
+    }
+    return read;
+  }();
+  return all;
+}
+
+const Twins* twins_of(std::string_view distribution) {
+  for (const Twins& twins : twin_groups()) {
+    if (has(twins.distributions, distribution)) return &twins;
+  }
+  return nullptr;
+}
+
+}  // namespace gpudoctor

@@ -1,0 +1,42 @@
+#include "knowledge/rocm.hpp"
+
+#include "base/table.hpp"
+
+namespace gpudoctor {
+
+const std::vector<GfxTarget>& gfx_targets() {
+  static const auto all = [] {
+    std::vector<GfxTarget> list;
+    for (const Row& row : read_table("src/knowledge/rocm.csv")) {
+      list.push_back({row["gfx"], Version(row["first_rocm"]), Version(row["last_rocm"]), row["hsa_override"]});
+    }
+    return list;
+  }();
+  return all;
+}
+
+const GfxTarget* gfx_target(std::string_view gfx) {
+  for (const GfxTarget& target : gfx_targets()) {
+    if (target.gfx == gfx) return &target;
+  }
+  return nullptr;
+}
+
+std::string sibling_of(std::string_view gfx) {
+  const GfxTarget* known = gfx_target(gfx);
+  return known && !known->working_override.empty() ? gfx_name(Version(known->working_override)) : "";
+}
+
+std::string gfx_name(const Version& version) { return cat("gfx", version[0], hex(version[1]), hex(version[2])); }
+
+Version gfx_version(std::string_view gfx) {
+  gfx = gfx.substr(0, gfx.find(':'));
+  if (!gfx.starts_with("gfx") || gfx.size() < 6 || gfx.size() > 7) return {};
+  const auto major = parse_int(gfx.substr(3, gfx.size() - 5));
+  const auto minor = parse_int(gfx.substr(gfx.size() - 2, 1), 16);
+  const auto step = parse_int(gfx.substr(gfx.size() - 1), 16);
+  if (!major || !minor || !step) return {};
+  return {static_cast<int>(*major), static_cast<int>(*minor), static_cast<int>(*step)};
+}
+
+}  // namespace gpudoctor
