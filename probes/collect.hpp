@@ -6,7 +6,7 @@
 namespace gpudoctor {
 
 // Which probes to run. The system, its PCI bus and the drivers' files are always read.
-struct Survey {
+struct ProbeOptions {
   bool drivers = true;  // ask CUDA and NVML
   bool opencl = true;
   bool toolkits = true;
@@ -18,7 +18,7 @@ struct Survey {
 };
 
 // A caller that goes on to use the GPUs keeps them started through `client`.
-Facts collect(const Host& host, const Survey& survey, RunningProcess* client = nullptr);
+Facts collect(const Host& host, const ProbeOptions& probe_options, RunningProcess* client = nullptr);
 
 // Builds facts.devices from each source's own view.
 void correlate_devices(Facts& facts);

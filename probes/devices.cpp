@@ -7,7 +7,7 @@
 namespace gpudoctor {
 namespace {
 
-struct Sighting {
+struct DeviceView {
   Vendor vendor;
   std::optional<std::string> pci_address;
   std::string model;
@@ -19,7 +19,7 @@ class Matcher {
  public:
   explicit Matcher(std::vector<Device>& cards) : cards_(cards) {}
 
-  Device& card_for(const Sighting& seen) {
+  Device& card_for(const DeviceView& seen) {
     std::size_t index = find([&](const Device& card) {
       return (seen.pci_address && card.pci_address == seen.pci_address) ||
              (seen.uuid && card.uuid && *card.uuid == *seen.uuid);
@@ -42,7 +42,7 @@ class Matcher {
     return std::find_if(cards_.begin(), cards_.end(), test) - cards_.begin();
   }
 
-  bool could_be(const Device& card, const Sighting& seen) const {
+  bool could_be(const Device& card, const DeviceView& seen) const {
     const auto index = static_cast<std::size_t>(&card - cards_.data());
     return card.vendor == seen.vendor && !(card.pci_address && seen.pci_address) &&
            std::find(taken_.begin(), taken_.end(), index) == taken_.end();
@@ -129,7 +129,7 @@ void for_each_platform(Facts& facts, Visit visit) {
   }
 }
 
-Sighting sighting_of(const OpenclDevice& seen) { return {seen.vendor, seen.pci_address, seen.model}; }
+DeviceView view_of(const OpenclDevice& seen) { return {seen.vendor, seen.pci_address, seen.model}; }
 
 void merge_opencl(Facts& facts, std::vector<Device>& cards, Device& cpu) {
   for_each_platform(facts, [&](const std::vector<OpenclDevice>& devices) {
@@ -137,7 +137,7 @@ void merge_opencl(Facts& facts, std::vector<Device>& cards, Device& cpu) {
     for (const OpenclDevice& seen : devices) {
       if (seen.type == OpenclDeviceType::cpu) add_api(cpu, "opencl");
       if (seen.type != OpenclDeviceType::gpu) continue;
-      Device& card = matcher.card_for(sighting_of(seen));
+      Device& card = matcher.card_for(view_of(seen));
       if (!card.cuda_ordinal) {
         if (!seen.model.empty() && seen.model != seen.architecture) card.model = seen.model;
         card.usable = true;
@@ -155,7 +155,7 @@ void name_opencl_devices(Facts& facts, std::vector<Device>& cards, const Device&
     Matcher matcher(cards);
     for (OpenclDevice& seen : devices) {
       if (seen.type == OpenclDeviceType::cpu) seen.device = cpu.name;
-      if (seen.type == OpenclDeviceType::gpu) seen.device = matcher.card_for(sighting_of(seen)).name;
+      if (seen.type == OpenclDeviceType::gpu) seen.device = matcher.card_for(view_of(seen)).name;
     }
   });
 }

@@ -25,7 +25,7 @@ double driver_timeout(const Host& host, std::optional<double> given) {
 RunningProcess open_driver_client(const Host& host) {
   if (!host.is_live() || count_linux_cards(host) == 0) return nullptr;
   const Clearance clearance = clearance_to_load(host, library_names(VendorLibrary::nvml), nvidia_nodes());
-  if (clearance.refusal) return nullptr;
+  if (clearance.why_untrusted) return nullptr;
   return start_process({.arguments = {own_executable(), std::string(worker_flag), "nvml-client"},
                         .environment = host.environment(),
                         .owner = clearance.owner});

@@ -15,11 +15,11 @@ template <class View>
 std::optional<StuckCall> ask_driver(const Host& host, const std::string& name, VendorLibrary library, View& view,
                                     double deadline) {
   // A worker would pass over such a copy and load another than the user's programs do.
-  const auto [owner, refusal] = clearance_to_load(host, library_names(library), nvidia_nodes());
-  if (refusal) {
-    view = {*refusal};
-    view.status = *refusal;
-    view.devices = *refusal;
+  const auto [owner, why_untrusted] = clearance_to_load(host, library_names(library), nvidia_nodes());
+  if (why_untrusted) {
+    view = {*why_untrusted};
+    view.status = *why_untrusted;
+    view.devices = *why_untrusted;
     return std::nullopt;
   }
   auto stuck =

@@ -7,7 +7,7 @@
 namespace gpudoctor {
 
 Clearance clearance_to_load(const Host& host, const Strings& names, const Strings& devices) {
-  if (!native::is_privileged()) return {};
+  if (!os::is_privileged()) return {};
   const LibrarySearch search(host);
   for (const std::string& name : names) {
     if (const auto path = search.find(name)) return clearance_for({*path}, devices);
@@ -18,7 +18,7 @@ Clearance clearance_to_load(const Host& host, const Strings& names, const String
 Fact<Library> open_vendor_library(const Strings& names) {
   // A worker that is still root was not started for this library's owner.
   const Clearance clearance = clearance_to_load(Host::live(), names);
-  if (clearance.refusal) return *clearance.refusal;
+  if (clearance.why_untrusted) return *clearance.why_untrusted;
   if (clearance.owner) return absent(Absence::untrusted, names.front());
   Fact<Library> library;
   for (const std::string& name : names) {

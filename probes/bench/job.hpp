@@ -28,7 +28,7 @@ struct KernelJob {
 };
 
 // Each is sent as soon as it is known, so that a hang or Ctrl-C loses nothing earlier.
-struct KernelNews {
+struct BenchEvent {
   std::optional<std::string> starting;  // a test
   std::optional<double> progress;       // through the job, 0 to 1
   std::optional<int> context_status;

@@ -33,7 +33,7 @@ Errand errand_for(const Facts& facts, const Device& device, const Route& route, 
   return {&device, route, {device.name, route.job.api, rated_clock_mhz(facts, device), at_rest, {}, {}}};
 }
 
-void hear(Errand& errand, const KernelNews& news) {
+void hear(Errand& errand, const BenchEvent& news) {
   if (news.context_status) errand.context_status = news.context_status;
   if (news.unmeasured) errand.unmeasured.push_back(*news.unmeasured);
   if (news.sample) errand.load.samples.push_back(*news.sample);
@@ -49,12 +49,12 @@ void hear(Errand& errand, const KernelNews& news) {
 }
 
 void run_errand(Errand& errand, double deadline, std::optional<double> seconds_per_call,
-                const std::function<void(const KernelNews&)>& also_tell = {}) {
+                const std::function<void(const BenchEvent&)>& also_tell = {}) {
   const Route& route = errand.route;
   const WorkerJob job{"kernels", to_json(route.job), route.environment, deadline, seconds_per_call,
                       nullptr,   route.owner};
   std::optional<StuckCall> stuck = run_worker(job, [&](std::string_view json) {
-    const auto news = from_json<KernelNews>(json);
+    const auto news = from_json<BenchEvent>(json);
     hear(errand, news);
     if (also_tell) also_tell(news);
   });
@@ -185,7 +185,7 @@ void run_benchmark(const Host& host, Facts& facts, const BenchPlan& plan) {
   facts.benchmark.requested = true;
   std::vector<Errand> errands = plan_errands(host, facts, plan);
   std::mutex one_at_a_time;
-  const auto show = [&](Errand& errand, const KernelNews& news) {
+  const auto show = [&](Errand& errand, const BenchEvent& news) {
     if (!news.progress || !plan.on_progress) return;
     const std::lock_guard lock(one_at_a_time);
     errand.progress = *news.progress;
@@ -198,7 +198,7 @@ void run_benchmark(const Host& host, Facts& facts, const BenchPlan& plan) {
   for (Errand& errand : errands) {
     jobs.emplace_back([&] {
       if (interrupted()) return;
-      run_errand(errand, now() + plan.timeout, plan.timeout, [&](const KernelNews& news) { show(errand, news); });
+      run_errand(errand, now() + plan.timeout, plan.timeout, [&](const BenchEvent& news) { show(errand, news); });
       show(errand, {.progress = 1});
     });
   }

@@ -6,21 +6,21 @@
 
 namespace gpudoctor {
 
-TrialSampler::TrialSampler(std::unique_ptr<KernelTrial> trial, const Pace& first_pace)
-    : pace(first_pace), trial_(std::move(trial)), shape_(trial_->shape()) {
-  trial_->run(1);
-  trial_->verify(1);
+TestSampler::TestSampler(std::unique_ptr<BenchTest> test, const Pace& first_pace)
+    : pace(first_pace), test_(std::move(test)), shape_(test_->shape()) {
+  test_->run(1);
+  test_->verify(1);
 }
 
-void TrialSampler::take_sample() {
+void TestSampler::take_sample() {
   const double start = now();
-  const double timed = trial_->run(rounds_);
+  const double timed = test_->run(rounds_);
   const double waited = std::max(now() - start, 1e-9);
   seconds_ = timed > 0 ? timed : waited;
   if (lengthened_) rates_.clear();
   rates_.push_back(shape_.amount * rounds_ / seconds_);
   if (after_run) after_run(*this);
-  trial_->verify(rounds_);
+  test_->verify(rounds_);
 
   // On a shared or emulated device the wait is longer than the run, and the time allowed must still hold a few.
   const double room = std::min({pace.sample_seconds / seconds_, pace.most_seconds / 3 / waited, 32.0});
@@ -31,7 +31,7 @@ void TrialSampler::take_sample() {
   if (seconds_ > 4 * pace.sample_seconds) rounds_ = std::max(rounds_ / 2, 1U);
 }
 
-void TrialSampler::settle(double expected) {
+void TestSampler::settle(double expected) {
   const double start = now();
   while (true) {
     take_sample();
@@ -41,15 +41,15 @@ void TrialSampler::settle(double expected) {
   }
 }
 
-double TrialSampler::best() const { return *std::max_element(rates_.begin(), rates_.end()); }
+double TestSampler::best() const { return *std::max_element(rates_.begin(), rates_.end()); }
 
-double TrialSampler::median() const {
+double TestSampler::median() const {
   std::vector<double> recent(rates_.end() - std::min<std::ptrdiff_t>(std::ssize(rates_), 32), rates_.end());
   std::sort(recent.begin(), recent.end());
   return recent[(recent.size() - 1) / 2];
 }
 
-bool TrialSampler::is_stable() const {
+bool TestSampler::is_stable() const {
   const double near_best = best() * 0.98;
   return std::count_if(rates_.begin(), rates_.end(), [near_best](double rate) { return rate >= near_best; }) >= 3;
 }

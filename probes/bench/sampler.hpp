@@ -1,7 +1,7 @@
 // The measuring loop.
 #pragma once
 
-#include "probes/bench/tests/trial.hpp"
+#include "probes/bench/tests/test.hpp"
 
 namespace gpudoctor {
 
@@ -12,17 +12,17 @@ struct Pace {
 };
 
 // Times one trial again and again, and verifies every run. Rates are in the trial's amounts a second.
-class TrialSampler {
+class TestSampler {
  public:
   // Runs the trial once untimed, which compiles its kernels and maps its pages.
-  TrialSampler(std::unique_ptr<KernelTrial> trial, const Pace& pace);
+  TestSampler(std::unique_ptr<BenchTest> test, const Pace& pace);
 
   // One run. While runs are too short the next is longer, and the shorter ones do not count.
   void take_sample();
   // Samples until the best three agree or time is up. Below `expected`, agreement is not enough.
   void settle(double expected = 0);
 
-  const TrialShape& shape() const { return shape_; }
+  const TestShape& shape() const { return shape_; }
   double latest() const { return rates_.back(); }
   double best() const;
   // Of the recent samples.
@@ -32,13 +32,13 @@ class TrialSampler {
 
   Pace pace;
   // Called as a run ends, while the device's clocks are still those of the load.
-  std::function<void(const TrialSampler&)> after_run;
+  std::function<void(const TestSampler&)> after_run;
 
  private:
   bool is_stable() const;
 
-  std::unique_ptr<KernelTrial> trial_;
-  TrialShape shape_;
+  std::unique_ptr<BenchTest> test_;
+  TestShape shape_;
   std::uint32_t rounds_ = 1;
   bool lengthened_ = false;
   double seconds_ = 0;

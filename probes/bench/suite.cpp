@@ -56,7 +56,7 @@ void Suite::run() {
 void Suite::run_test(const Measurement& test) {
   attempt(test, [&] {
     const auto sampler = start(test);
-    if (sensors_) sampler->after_run = [&](const TrialSampler& running) { observe(test, running, 0.05); };
+    if (sensors_) sampler->after_run = [&](const TestSampler& running) { observe(test, running, 0.05); };
     const auto expected = job_.expected.find(test.test);
     if (expected == job_.expected.end()) {
       sampler->settle();
@@ -70,7 +70,7 @@ void Suite::run_test(const Measurement& test) {
 
 // The tests take turns, a launch each, so that arithmetic and memory are both hot.
 void Suite::run_stress() {
-  std::vector<std::pair<Measurement, std::unique_ptr<TrialSampler>>> turns;
+  std::vector<std::pair<Measurement, std::unique_ptr<TestSampler>>> turns;
   for (const std::string& name : job_.tests) {
     Measurement test = blank_figure(job_, name);
     test.variant = "sustained";
@@ -82,8 +82,8 @@ void Suite::run_stress() {
   while (!turns.empty() && now() - begun < seconds) {
     tell_({.starting = "stress", .progress = (now() - begun) / seconds});
     std::erase_if(turns, [&](const auto& turn) {
-      TrialSampler& sampler = *turn.second;
-      sampler.after_run = [&](const TrialSampler& running) { observe(turn.first, running, every); };
+      TestSampler& sampler = *turn.second;
+      sampler.after_run = [&](const TestSampler& running) { observe(turn.first, running, every); };
       return !attempt(turn.first, [&] {
         sampler.take_sample();
         tell_figure(turn.first, sampler, sampler.median());
@@ -104,7 +104,7 @@ void Suite::run_dense() {
     const double begun = now();
     double step_seconds = 0;
     const bool measured = attempt(test, [&] {
-      TrialSampler sampler(dense_trial(device_, model, batch), pace_of(test.test));
+      TestSampler sampler(dense_test(device_, model, batch), pace_of(test.test));
       sampler.settle();
       tell_figure(test, sampler, sampler.best());
       step_seconds = 1 / sampler.best();
@@ -135,19 +135,19 @@ bool Suite::attempt(Measurement test, const std::function<void()>& work) {
   return false;
 }
 
-std::unique_ptr<TrialSampler> Suite::start(const Measurement& test) {
+std::unique_ptr<TestSampler> Suite::start(const Measurement& test) {
   const auto set = tunable_set(test.test);
-  return std::make_unique<TrialSampler>(make_trial(test, set ? fastest_width(test, *set) : 1), pace_of(test.test));
+  return std::make_unique<TestSampler>(make_test(test, set ? fastest_width(test, *set) : 1), pace_of(test.test));
 }
 
-std::unique_ptr<KernelTrial> Suite::make_trial(const Measurement& test, std::uint32_t width) {
-  if (test.test == "memory") return memory_trial(device_, width, job_.seconds.has_value());
-  if (const auto set = tunable_set(test.test)) return arithmetic_trial(device_, *set, width);
-  if (test.test == "exp") return exp_trial(device_);
-  if (test.test == "launch") return launch_trial(device_);
+std::unique_ptr<BenchTest> Suite::make_test(const Measurement& test, std::uint32_t width) {
+  if (test.test == "memory") return memory_test(device_, width, job_.seconds.has_value());
+  if (const auto set = tunable_set(test.test)) return arithmetic_test(device_, *set, width);
+  if (test.test == "exp") return exp_test(device_);
+  if (test.test == "launch") return launch_test(device_);
   if (job_.api == "native") throw CannotMeasure(WhyUnmeasured::unsupported);
-  return transfer_trial(device_, test.test == "upload" ? Direction::upload : Direction::download,
-                        test.variant != "pageable");
+  return transfer_test(device_, test.test == "upload" ? Direction::upload : Direction::download,
+                       test.variant != "pageable");
 }
 
 std::uint32_t Suite::fastest_width(const Measurement& test, KernelSet set) {
@@ -158,7 +158,7 @@ std::uint32_t Suite::fastest_width(const Measurement& test, KernelSet set) {
   for (const std::uint32_t width : widths) {
     // The first also brings the clocks up.
     const double seconds = width == widths.front() ? 0.2 : 0.08;
-    TrialSampler sampler(make_trial(test, width), {0.01, seconds, seconds});
+    TestSampler sampler(make_test(test, width), {0.01, seconds, seconds});
     sampler.settle();
     fastest = std::max(fastest, std::pair(sampler.best(), width));
   }
@@ -174,7 +174,7 @@ Pace Suite::pace_of(const std::string& test) const {
   return {0.005, 0.06, 0.15};
 }
 
-void Suite::observe(const Measurement& test, const TrialSampler& sampler, double every_seconds) {
+void Suite::observe(const Measurement& test, const TestSampler& sampler, double every_seconds) {
   const double seconds = now() - opened_;
   const auto last = observed_.find(test.test);
   if (!sampler.runs_are_long() || (last != observed_.end() && seconds - last->second < every_seconds)) return;
@@ -186,8 +186,8 @@ void Suite::observe(const Measurement& test, const TrialSampler& sampler, double
   observed_[test.test] = now() - opened_;
 }
 
-void Suite::tell_figure(Measurement test, const TrialSampler& sampler, double rate) {
-  const TrialShape& shape = sampler.shape();
+void Suite::tell_figure(Measurement test, const TestSampler& sampler, double rate) {
+  const TestShape& shape = sampler.shape();
   test.value = in_unit(test, rate);
   test.verified = true;
   test.spread = 1 - sampler.median() / sampler.best();

@@ -8,7 +8,7 @@ namespace gpudoctor {
 // Runs a job's tests on an open device, and tells the news of each.
 class Suite {
  public:
-  using Tell = std::function<void(const KernelNews&)>;
+  using Tell = std::function<void(const BenchEvent&)>;
 
   Suite(const KernelJob& job, KernelBackend& device, std::function<GpuState()> sensors, Tell tell);
   void run();
@@ -20,12 +20,12 @@ class Suite {
 
   // Runs `work`, and tells why if it gives no figure. False in that case.
   bool attempt(Measurement test, const std::function<void()>& work);
-  std::unique_ptr<TrialSampler> start(const Measurement& test);
-  std::unique_ptr<KernelTrial> make_trial(const Measurement& test, std::uint32_t width);
+  std::unique_ptr<TestSampler> start(const Measurement& test);
+  std::unique_ptr<BenchTest> make_test(const Measurement& test, std::uint32_t width);
   std::uint32_t fastest_width(const Measurement& test, KernelSet set);
   Pace pace_of(const std::string& test) const;
-  void observe(const Measurement& test, const TrialSampler& sampler, double every_seconds);
-  void tell_figure(Measurement test, const TrialSampler& sampler, double rate);
+  void observe(const Measurement& test, const TestSampler& sampler, double every_seconds);
+  void tell_figure(Measurement test, const TestSampler& sampler, double rate);
 
   const KernelJob& job_;
   KernelBackend& device_;

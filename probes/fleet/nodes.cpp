@@ -74,8 +74,8 @@ bool is_inside_job(const Host& host) { return host.variable("SLURM_JOB_ID") && h
 std::string slurm_program(const Host& host, const std::string& name) {
   const auto path = host.which(name);
   if (!path) throw InputError(cat("fleet --slurm needs ", name, ", which is not on PATH"));
-  if (const auto refusal = clearance_for({*path}).refusal) {
-    throw InputError(cat(*path, " is not run as root, since another user could change ", refusal->detail));
+  if (const auto why_untrusted = clearance_for({*path}).why_untrusted) {
+    throw InputError(cat(*path, " is not run as root, since another user could change ", why_untrusted->detail));
   }
   return *path;
 }

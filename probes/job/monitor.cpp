@@ -11,8 +11,8 @@ namespace {
 constexpr double slice_seconds = 0.5;
 // A verdict needs many looks soon. Later they only refine it.
 constexpr double eager_seconds = 120;
-constexpr double eager_glance = 0.08;
-constexpr double calm_glance = 0.16;
+constexpr double fast_interval = 0.08;
+constexpr double slow_interval = 0.16;
 
 }  // namespace
 
@@ -23,11 +23,11 @@ Monitor::Monitor(const Host& host, const Target& target)
       nvml_(host, target.timeout),
       drm_(host),
       tree_(host, target.pid, target.is_new, started_),
-      onlooker_(host, tree_, target.server),
+      thread_sampler_(host, tree_, target.server),
       history_(target.is_new),
       ranks_(find_ranks(tree_)) {
   attribution_.attribute(target.before, {});
-  onlooker_.follow(ranks_, started_);
+  thread_sampler_.follow(ranks_, started_);
   note_main_program();
   read_gpus(started_);
   read_machine(0, started_);
@@ -35,10 +35,10 @@ Monitor::Monitor(const Host& host, const Target& target)
 
 double Monitor::step() {
   const double time = now();
-  if (time - sliced_at_ >= slice_seconds - eager_glance / 2) close_slice(time);
-  onlooker_.glance(time);
+  if (time - sliced_at_ >= slice_seconds - fast_interval / 2) close_slice(time);
+  thread_sampler_.sample(time);
   // At a fixed pace, a loop of the same period would always be met at the same place.
-  const double pace = time - started_ < eager_seconds ? eager_glance : calm_glance;
+  const double pace = time - started_ < eager_seconds ? fast_interval : slow_interval;
   return pace * std::uniform_real_distribution(0.5, 1.5)(jitter_);
 }
 
@@ -126,7 +126,7 @@ void Monitor::note_main_program() {
   // A script's last small commands are not its program.
   if (!traits.readable || (main_program_.python && !traits.python && traits.contact == GpuContact::none)) return;
   main_program_ = traits;
-  const Environment* own = onlooker_.variables_of(ranks_.front());
+  const Environment* own = thread_sampler_.variables_of(ranks_.front());
   if (own == nullptr) return;
   std::erase_if(main_program_.details.environment, [](const auto& entry) {
     return entry.first.ends_with("_VISIBLE_DEVICES") && !entry.first.starts_with("NVIDIA");
@@ -154,11 +154,11 @@ void Monitor::close_slice(double time) {
   slice.job = {job, slice.seconds};
   slice.machine = {read_machine(job.cpu_cores.value_or(0), time), slice.seconds};
   for (const int pid : ranks_) {
-    if (!onlooker_.follows(pid)) continue;
-    slice.ranks[pid] = onlooker_.take(pid, time, slice.seconds);
+    if (!thread_sampler_.follows(pid)) continue;
+    slice.ranks[pid] = thread_sampler_.take(pid, time, slice.seconds);
     slice.ranks[pid].identity = identity_of(tree_.members().at(pid), gpus);
   }
-  onlooker_.follow(ranks_, time);
+  thread_sampler_.follow(ranks_, time);
   note_main_program();
   history_.add(slice);
 }
@@ -166,7 +166,7 @@ void Monitor::close_slice(double time) {
 Workload Monitor::workload(bool job_ended) {
   Workload workload = history_.summary(job_ended || ended_);
   workload.pid = tree_.root();
-  workload.stacks = onlooker_.stack_source();
+  workload.stacks = thread_sampler_.stack_source();
   if (const auto stuck = stuck_call(); stuck && !workload.idle_share)
     workload.idle_share = absent(stuck->how, stuck->call, stuck->detail);
   return workload;

@@ -7,7 +7,7 @@
 #include "probes/job/drm.hpp"
 #include "probes/job/history.hpp"
 #include "probes/job/nvml_feed.hpp"
-#include "probes/job/onlooker.hpp"
+#include "probes/job/thread_sampler.hpp"
 
 namespace gpudoctor {
 
@@ -48,7 +48,7 @@ class Monitor {
   NvmlFeed nvml_;
   DrmMeter drm_;
   JobTree tree_;
-  Onlooker onlooker_;
+  ThreadSampler thread_sampler_;
   Attribution attribution_;
   History history_;
   std::vector<int> ranks_;

@@ -12,7 +12,7 @@ constexpr double stale_seconds = 3;
 
 std::optional<StuckCall> run_feed(const Host& host, WorkerJob job, const std::function<void(GpuReadings)>& receive) {
   const Clearance clearance = clearance_to_load(host, library_names(VendorLibrary::nvml), nvidia_nodes());
-  if (clearance.refusal) return std::nullopt;
+  if (clearance.why_untrusted) return std::nullopt;
   job.owner = clearance.owner;
   job.name = "nvml-feed";
   job.environment = host.environment();

@@ -50,7 +50,7 @@ Environment environment_to_probe_with(const Host& host, Environment job, const s
   } else if (!sampler_folder.empty()) {
     job["PYTHONPATH"] = replace_all(path, sampler_folder + ":", "");
   }
-  if (!native::is_privileged()) return job;
+  if (!os::is_privileged()) return job;
   // The job may be another user's, so root takes from it only the variables whose effect it checks.
   Environment mixed = host.environment();
   for (const auto& [name, value] : probe_variables(host).value_or({})) mixed.erase(name);
@@ -98,17 +98,17 @@ Environment with_sampler(Environment environment, const std::string& folder) {
   return environment;
 }
 
-Facts collect_for_job(const Host& host, const Traits& program, const JobSurvey& survey) {
+Facts collect_for_job(const Host& host, const Traits& program, const JobProbeOptions& probe_options) {
   const Host seen =
-      host.with_environment(environment_to_probe_with(host, program.details.environment, survey.sampler_folder));
-  const auto interpreter = survey.whole_environment ? interpreter_of(seen, program.details) : std::nullopt;
-  Facts facts = collect(seen, {.drivers = survey.drivers,
-                               .opencl = survey.whole_environment,
-                               .toolkits = survey.whole_environment,
+      host.with_environment(environment_to_probe_with(host, program.details.environment, probe_options.sampler_folder));
+  const auto interpreter = probe_options.whole_environment ? interpreter_of(seen, program.details) : std::nullopt;
+  Facts facts = collect(seen, {.drivers = probe_options.drivers,
+                               .opencl = probe_options.whole_environment,
+                               .toolkits = probe_options.whole_environment,
                                .python = interpreter.has_value(),
                                .kernels = false,
                                .interpreter = interpreter,
-                               .timeout = survey.timeout});
+                               .timeout = probe_options.timeout});
   // The faults of a framework that the job does not use are not the job's.
   std::erase_if(facts.frameworks, [&program](const Framework& framework) {
     const std::string family = framework.extends.value_or(framework.name);

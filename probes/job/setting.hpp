@@ -12,13 +12,13 @@ std::optional<int> find_gpu_job(const Host& host, double timeout);
 // The environment with the sampler's folder first on PYTHONPATH.
 Environment with_sampler(Environment environment, const std::string& folder);
 
-struct JobSurvey {
+struct JobProbeOptions {
   bool whole_environment = false;  // else only the devices
   bool drivers = true;
   std::string sampler_folder;
   double timeout = 20;
 };
 // Probes the machine with the program's own variables and interpreter. Creates no context on any GPU.
-Facts collect_for_job(const Host& host, const Traits& program, const JobSurvey& survey);
+Facts collect_for_job(const Host& host, const Traits& program, const JobProbeOptions& probe_options);
 
 }  // namespace gpudoctor

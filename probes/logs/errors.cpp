@@ -82,7 +82,7 @@ void read_progress(const Paste& paste, Facts& facts, std::size_t last_complaint)
   if (!match) return;
   const Paste::Match place{{}, end - match->front().size(), end};
   const int line = paste.origin(place.begin).line;
-  const auto comes_later = [&](const Sighting& seen) { return seen.line > line; };
+  const auto comes_later = [&](const LogEvent& seen) { return seen.line > line; };
   if (std::none_of(facts.log.symptoms.begin(), facts.log.symptoms.end(), comes_later) &&
       !contains(text.substr(end), "memory")) {
     add_symptom(paste, facts, "work-went-on", place);
@@ -94,7 +94,7 @@ void read_partial_offload(const Paste& paste, Facts& facts) {
   static const Pattern offloaded(R"(offloaded (\d+)/(\d+) layers)");
   if (facts.log.failure || !contains(paste.text(), "offloaded ")) return;
   for (const Paste::Match& match : paste.find_all(offloaded)) {
-    if (match[1] != match[2]) facts.log.failure = paste.fact(paste.sighting("", match.begin, match.end).text, match);
+    if (match[1] != match[2]) facts.log.failure = paste.fact(paste.event("", match.begin, match.end).text, match);
   }
 }
 
@@ -113,7 +113,7 @@ void read_errors(const Paste& paste, Facts& facts) {
   const auto is_plain = [](const Paste::Match& match) { return match[1].empty(); };
   const auto last = std::find_if(errors.rbegin(), errors.rend(), is_plain);
   if (last != errors.rend()) {
-    facts.log.last_error = paste.fact(paste.sighting("", last->begin, last->end - 1).text, *last);
+    facts.log.last_error = paste.fact(paste.event("", last->begin, last->end - 1).text, *last);
   } else if (facts.log.sources.size() == 1) {
     read_progress(paste, facts, errors.empty() ? 0 : errors.back().end);
   }

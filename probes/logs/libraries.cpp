@@ -6,9 +6,9 @@
 namespace gpudoctor {
 namespace {
 
-void add_library(std::vector<Sighting>& list, Sighting library) {
+void add_library(std::vector<LogEvent>& list, LogEvent library) {
   constexpr std::size_t most = 100;
-  const auto same = [&](const Sighting& other) { return other.name == library.name; };
+  const auto same = [&](const LogEvent& other) { return other.name == library.name; };
   if (list.size() < most && std::none_of(list.begin(), list.end(), same)) list.push_back(std::move(library));
 }
 
@@ -20,7 +20,7 @@ void read_toolkit_folders(const Paste& paste, Facts& facts) {
       R"((1\d|[7-9])\.(\d)|[/+]cu(1\d|9)(\d)\b)");
   for (const Paste::Match& match : paste.find_all(folder)) {
     const std::string name = cat("cuda-", match[1], match[3], '.', match[2], match[4]);
-    add_library(facts.log.seen_libraries, paste.sighting(name, match.begin, match.end));
+    add_library(facts.log.seen_libraries, paste.event(name, match.begin, match.end));
   }
 }
 
@@ -29,7 +29,7 @@ void read_cudnn_version(const Paste& paste, Facts& facts) {
   if (!contains(paste.text(), "CUDNN_MAJOR") && !contains(paste.text(), "ii libcudnn")) return;
   static const Pattern stated(R"((?:define CUDNN_MAJOR |ii libcudnn)(\d))");
   for (const Paste::Match& match : paste.find_all(stated)) {
-    add_library(facts.log.seen_libraries, paste.sighting("libcudnn.so." + match[1], match.begin, match.end));
+    add_library(facts.log.seen_libraries, paste.event("libcudnn.so." + match[1], match.begin, match.end));
   }
 }
 
@@ -39,7 +39,7 @@ void read_driver_library_version(const Paste& paste, Facts& facts) {
   static const Pattern reported(
       R"((?:libcuda reported version is:|ii (?:libnvidia-compute-\S+|libcuda1\S*|nvidia-smi)) (\d{3}\.[\d.]*\d))");
   for (const Paste::Match& match : paste.find_all(reported)) {
-    add_library(facts.log.seen_libraries, paste.sighting("libcuda.so." + match[1], match.begin, match.end));
+    add_library(facts.log.seen_libraries, paste.event("libcuda.so." + match[1], match.begin, match.end));
   }
 }
 
@@ -74,7 +74,7 @@ void read_libraries(const Paste& paste, Facts& facts) {
     const std::string_view before = paste.text().substr(match.begin - reach, reach);
     const std::string_view after = paste.text().substr(match.end, 200);
     const std::string_view on_line = paste.line_before(match.begin);
-    Sighting seen = paste.sighting(match[1], match.begin, match.end);
+    LogEvent seen = paste.event(match[1], match.begin, match.end);
     // "Could not load A: B: cannot open": A is there.
     const auto needed = for_want_of.search(after);
     if (needed && !needed->at(1).ends_with(match[1])) continue;

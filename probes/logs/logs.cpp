@@ -62,8 +62,8 @@ Fact<std::string> failure_to_explain(const std::vector<Excerpt>& excerpts) {
 
 void add_symptom(const Paste& paste, Facts& facts, std::string_view name, const Paste::Match& match) {
   auto& symptoms = facts.log.symptoms;
-  if (std::none_of(symptoms.begin(), symptoms.end(), [&](const Sighting& seen) { return seen.name == name; })) {
-    symptoms.push_back(paste.sighting(name, match.begin, match.end));
+  if (std::none_of(symptoms.begin(), symptoms.end(), [&](const LogEvent& seen) { return seen.name == name; })) {
+    symptoms.push_back(paste.event(name, match.begin, match.end));
   }
 }
 
@@ -96,18 +96,18 @@ Facts facts_from(std::vector<Excerpt> excerpts) {
     return facts;
   }
   for (const SymptomMatch& match : find_symptoms(paste.text())) {
-    facts.log.symptoms.push_back(paste.sighting(match.symptom, match.begin, match.end));
+    facts.log.symptoms.push_back(paste.event(match.symptom, match.begin, match.end));
   }
   for (const auto reader : {read_system, read_nvidia_smi, read_cuda_devices, read_rocm_and_opencl, read_packages,
                             read_frameworks, read_memory, read_libraries, read_patterns, read_errors, read_lone_card}) {
     reader(paste, facts);
   }
   const Strings& sources = facts.log.sources;
-  const auto position = [&](const Sighting& seen) {
+  const auto position = [&](const LogEvent& seen) {
     return std::pair(std::find(sources.begin(), sources.end(), seen.source), seen.line);
   };
   std::stable_sort(facts.log.symptoms.begin(), facts.log.symptoms.end(),
-                   [&](const Sighting& a, const Sighting& b) { return position(a) < position(b); });
+                   [&](const LogEvent& a, const LogEvent& b) { return position(a) < position(b); });
   correlate_devices(facts);
   return facts;
 }

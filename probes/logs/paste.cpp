@@ -97,7 +97,7 @@ Origin Paste::origin(std::size_t place) const {
   return {sources_[line.source], line.number};
 }
 
-Sighting Paste::sighting(std::string_view name, std::size_t begin, std::size_t end) const {
+LogEvent Paste::event(std::string_view name, std::size_t begin, std::size_t end) const {
   begin += text_[begin] == ' ';
   const std::size_t first = line_at(begin);
   std::string quoted;

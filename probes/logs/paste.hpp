@@ -40,7 +40,7 @@ class Paste {
     return {std::move(value), from.source, from.line};
   }
   // Quotes the lines of this stretch as they were written, shortened if they are long.
-  Sighting sighting(std::string_view name, std::size_t begin, std::size_t end) const;
+  LogEvent event(std::string_view name, std::size_t begin, std::size_t end) const;
 
  private:
   struct Line {

@@ -118,7 +118,7 @@ void read_kernel_log(const Paste& paste, Facts& facts) {
   for (const auto& [match, text] : paste.sections(message, 160)) {
     auto event = match[1].empty() ? parse_kernel_line(cat(match[0], text)) : KernelEvent{.xid = std::stoi(match[1])};
     if (!event) continue;
-    const Sighting line = paste.sighting("", match.begin, match.end);
+    const LogEvent line = paste.event("", match.begin, match.end);
     event->text = line.text;
     event->line = line.line;
     add_kernel_event(list_in(facts.system.kernel.events, paste, match), std::move(*event));

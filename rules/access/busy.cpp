@@ -24,7 +24,7 @@ Outcome judge_admission(const Facts& facts, const Device& card) {
   const auto smi = [&](const char* options) {
     return on_linux_host(facts, cat("sudo nvidia-smi -i ", shell_quote(card.pci_address.value_or("0")), ' ', options));
   };
-  Draft draft = finding("access.busy").about(card);
+  RawFinding draft = finding("access.busy").about(card);
   if (managed && managed->mig_enabled.is(true) && managed->mig_instances.is(0) && !opened) {
     draft.titled(say("access.mig-empty")).because(say("access.mig-on"), managed->mig_enabled);
     return draft.fix(say("access.mig-fix"), smi("-mig 0"));
@@ -69,7 +69,7 @@ Outcome gpu_busy(const Facts& facts) {
     one_is_free = one_is_free || (judged.findings.empty() && card->usable);
     outcome += judged;
   }
-  for (Draft& draft : outcome.findings) draft.as(one_is_free ? Severity::warning : Severity::error);
+  for (RawFinding& draft : outcome.findings) draft.as(one_is_free ? Severity::warning : Severity::error);
   return outcome;
 }
 

@@ -25,8 +25,8 @@ Remedy gain_access(const Facts& facts, const std::vector<DeviceNode>& refused) {
           cat("sudo usermod -aG ", shell_quote(join(groups, ",")), " \"$USER\"")};
 }
 
-Draft refusal(const Facts& facts, const std::vector<DeviceNode>& refused) {
-  Draft draft = finding("access.permission").fix(gain_access(facts, refused));
+RawFinding refusal(const Facts& facts, const std::vector<DeviceNode>& refused) {
+  RawFinding draft = finding("access.permission").fix(gain_access(facts, refused));
   for (const DeviceNode& node : refused) {
     draft.because(node.access == NodeAccess::blocked
                       ? say("access.blocked").with("path", node.path)
@@ -75,7 +75,7 @@ Outcome nvidia_permission(const Facts& facts) {
     refused.insert(refused.end(), cards.begin(), cards.end());
   if (refused.empty() && !nvml_says) return facts.system.device_nodes ? pass() : undecided(facts.system.device_nodes);
 
-  Draft draft = refused.empty() ? finding("access.permission") : refusal(facts, refused);
+  RawFinding draft = refused.empty() ? finding("access.permission") : refusal(facts, refused);
   if (nvml_says) cite_nvml_failure(draft, nvml);
   if (refused.empty()) draft.fix(say(is_windows(facts) ? "access.run-elevated" : "access.ask-administrator"));
   return draft;

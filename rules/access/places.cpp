@@ -5,7 +5,7 @@ namespace {
 
 Outcome untrusted_path(const Facts& facts) {
   if (facts.system.untrusted_places.empty()) return not_applicable();
-  Draft draft = finding("access.untrusted-path");
+  RawFinding draft = finding("access.untrusted-path");
   for (const std::string& place : facts.system.untrusted_places) {
     draft.because(say(place == "." ? "places.current-folder" : "places.untrusted").with("path", place), "");
   }
@@ -14,7 +14,7 @@ Outcome untrusted_path(const Facts& facts) {
 
 Outcome dead_mount(const Facts& facts) {
   if (facts.system.dead_mounts.empty()) return not_applicable();
-  Draft draft = finding("access.dead-mount");
+  RawFinding draft = finding("access.dead-mount");
   for (const std::string& folder : facts.system.dead_mounts) {
     draft.because(say("places.dead").with("path", folder), "/proc/self/mounts");
     draft.fix(say("places.unmount"), "sudo umount -l " + shell_quote(folder));

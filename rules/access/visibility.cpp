@@ -32,12 +32,12 @@ Remedy ask_scheduler(const Facts& facts) {
   return {say("access.ask-scheduler")};
 }
 
-Draft hidden_by(const Facts& facts, const std::string& name, const Mask& mask, std::size_t count) {
+RawFinding hidden_by(const Facts& facts, const std::string& name, const Mask& mask, std::size_t count) {
   static const std::map<Mask::End, const char*> reasons{{Mask::End::empty, "access.mask-empty"},
                                                         {Mask::End::invalid, "access.mask-invalid"},
                                                         {Mask::End::out_of_range, "access.mask-out-of-range"},
                                                         {Mask::End::duplicate, "access.mask-duplicate"}};
-  Draft draft = finding("access.hidden-by-env").titled(say("access.hides-all").with("name", name));
+  RawFinding draft = finding("access.hidden-by-env").titled(say("access.hides-all").with("name", name));
   cite_variable(draft, facts, name);
   draft.because(say(reasons.at(mask.end)).with("entry", mask.entry).with("count", count), variable(facts, name));
   // Unsetting it in a job without GPUs would take cards that belong to others.
@@ -84,7 +84,7 @@ Outcome scheduler_gave_none(const Facts& facts) {
     return facts.nvidia.cuda.status ? not_applicable() : undecided(facts.nvidia.cuda.status);
   }
 
-  Draft draft =
+  RawFinding draft =
       finding("access.hidden-by-env").titled(say("access.job-has-none")).explained(say("access.job-has-none-why"));
   for (const char* name : {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}) cite_variable(draft, facts, name);
   cite_cuda_failure(draft, facts.nvidia.cuda.status);
@@ -101,7 +101,8 @@ Outcome mask_names_missing_gpu(const Facts& facts) {
   if (!cards) return undecided(facts.nvidia.nvml.devices);
   const Mask mask = read_mask(*value, cards);
   if (mask.chosen.empty() || mask.end != Mask::End::out_of_range) return pass();
-  Draft draft = finding("access.bad-index").as(mask.chosen.size() < cards->size() ? Severity::warning : Severity::info);
+  RawFinding draft =
+      finding("access.bad-index").as(mask.chosen.size() < cards->size() ? Severity::warning : Severity::info);
   cite_variable(draft, facts, cuda_mask);
   draft.because(say("access.mask-out-of-range").with("entry", mask.entry).with("count", cards->size()), value);
   return draft.fix(say("access.drop-entry").with("entry", mask.entry));

@@ -32,8 +32,9 @@ Outcome judge_nvidia_grant(const Facts& facts) {
   const bool lacks_library = lacks_libcuda(facts) && !facts.nvidia.cuda.library;
   if (!lacks_nodes && !lacks_library) return nodes ? pass() : undecided(nodes);
 
-  Draft draft = finding("container.no-gpu")
-                    .because(say("container.inside").with("kind", *facts.system.container), facts.system.container);
+  RawFinding draft =
+      finding("container.no-gpu")
+          .because(say("container.inside").with("kind", *facts.system.container), facts.system.container);
   if (loaded.is(true)) draft.because(say("container.host-has-driver"), loaded);
   if (lacks_nodes)
     draft.because(say("container.no-node").with("path", facts.system.wsl ? "/dev/dxg" : "/dev/nvidia0"), nodes);
@@ -61,7 +62,7 @@ Outcome judge_render_grant(const Facts& facts, const Device& card) {
   const bool lacks_kfd = amd && nodes_matching(facts, "/dev/kfd").empty();
   if (!lacks_kfd && !nodes_matching(facts, "/dev/dri/renderD*").empty()) return pass();
 
-  Draft draft = finding("container.no-gpu").as(loss_of(facts, card));
+  RawFinding draft = finding("container.no-gpu").as(loss_of(facts, card));
   draft.because(say("container.inside").with("kind", *facts.system.container), facts.system.container);
   cite_card(draft, facts, card);
   draft.because(say("container.no-node").with("path", lacks_kfd ? "/dev/kfd" : "/dev/dri"), facts.system.device_nodes);
@@ -100,8 +101,9 @@ Outcome lost_gpu(const Facts& facts) {
     return has_nvidia_card(facts) && !facts.system.device_nodes ? undecided(facts.system.device_nodes)
                                                                 : not_applicable();
   }
-  Draft draft = finding("container.lost-gpu")
-                    .because(say("container.inside").with("kind", *facts.system.container), facts.system.container);
+  RawFinding draft =
+      finding("container.lost-gpu")
+          .because(say("container.inside").with("kind", *facts.system.container), facts.system.container);
   if (blocked) draft.because(say("access.blocked").with("path", nodes.front().path), nodes.front().path);
   cite_nvml_failure(draft, nvml);
   return blocked && nvml_says ? draft : draft.likely({"access.permission", "hardware.fault"});

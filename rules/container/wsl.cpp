@@ -28,7 +28,7 @@ Outcome wsl_driver(const Facts& facts) {
   const Fact<int>& wsl = facts.system.wsl;
   const Nvidia& nvidia = facts.nvidia;
   if (!wsl) return not_applicable();
-  Draft draft = finding("container.wsl-driver").because(say("container.wsl").with("version", *wsl), wsl);
+  RawFinding draft = finding("container.wsl-driver").because(say("container.wsl").with("version", *wsl), wsl);
   if (*wsl == 1)
     return draft.titled(say("container.wsl-1")).fix(say("container.convert-wsl"), "wsl.exe --list --verbose");
 

@@ -135,7 +135,7 @@ Message why_still_starting(const Facts& facts, const StuckCall& stuck) {
 
 Outcome still_starting(const Facts& facts, const StuckCall& stuck) {
   Outcome outcome = undecided(why_still_starting(facts, stuck));
-  outcome.doubts.front().missing = absent(stuck.how, stuck.call, stuck.detail);
+  outcome.undecided_reasons.front().missing = absent(stuck.how, stuck.call, stuck.detail);
   return outcome;
 }
 

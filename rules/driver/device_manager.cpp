@@ -30,12 +30,12 @@ Remedy enable_card(const Facts& facts, const PciGpu& card) {
                                          hex(*card.device_id, 4), "&*' | Enable-PnpDevice")};
 }
 
-Draft stopped_card(const Facts& facts, const Device& card, const PciGpu& on_bus) {
+RawFinding stopped_card(const Facts& facts, const Device& card, const PciGpu& on_bus) {
   const int code = *on_bus.problem_code;
   if (code == no_resources) {
     return finding("hardware.fault").titled(say("driver.no-resources")).fix(say("driver.above-4g"));
   }
-  Draft draft = finding(code == unsigned_driver ? "driver.secure-boot" : "driver.not-loaded");
+  RawFinding draft = finding(code == unsigned_driver ? "driver.secure-boot" : "driver.not-loaded");
   draft.titled(say(code == disabled ? "driver.card-disabled" : "driver.card-stopped").with("code", code));
   draft.explained(say(code == unsigned_driver ? "driver.signature-refused" : "driver.not-started"));
   if (code == disabled) return draft.fix(enable_card(facts, on_bus));
@@ -46,8 +46,8 @@ Draft stopped_card(const Facts& facts, const Device& card, const PciGpu& on_bus)
 }
 
 // One installer brings both halves, and its DLLs often outlive the driver.
-Draft card_without_driver(const Facts& facts, const Device& card, const PciGpu& on_bus) {
-  Draft draft = finding("driver.missing").fix(install_vendors_driver(facts, card));
+RawFinding card_without_driver(const Facts& facts, const Device& card, const PciGpu& on_bus) {
+  RawFinding draft = finding("driver.missing").fix(install_vendors_driver(facts, card));
   const std::string& shown = on_bus.driver.detail;
   return draft.because(shown.empty() ? say("driver.unbound") : say("driver.shown-as").with("name", shown),
                        on_bus.driver);
@@ -64,7 +64,7 @@ Outcome windows_driver_missing(const Facts& facts) {
       outcome += on_bus->driver ? pass() : undecided(on_bus->driver);
       continue;
     }
-    Draft draft = card_without_driver(facts, *card, *on_bus).about(card).as(loss_of(facts, *card));
+    RawFinding draft = card_without_driver(facts, *card, *on_bus).about(card).as(loss_of(facts, *card));
     cite_card(draft, facts, *card);
     outcome += draft;
   }
@@ -80,7 +80,7 @@ Outcome windows_driver_stopped(const Facts& facts) {
       outcome += pass();
       continue;
     }
-    Draft draft = stopped_card(facts, *card, *on_bus).about(card).as(loss_of(facts, *card));
+    RawFinding draft = stopped_card(facts, *card, *on_bus).about(card).as(loss_of(facts, *card));
     cite_card(draft, facts, *card);
     outcome += draft.because(say("driver.problem-code").with("code", *on_bus->problem_code), on_bus->problem_code);
   }

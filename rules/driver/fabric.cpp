@@ -51,7 +51,7 @@ Remedy start_fabric_manager(const Facts& facts) {
 // The switches of an HGX B200 are reached through InfiniBand functions, so the bus shows none
 // (github.com/siderolabs/extensions/issues/893). A guest that was given some of a board's cards has none either, and
 // its host runs the service.
-void advise_without_switches(Draft& draft, const Facts& facts) {
+void advise_without_switches(RawFinding& draft, const Facts& facts) {
   const auto cards = gpus(facts, Vendor::nvidia);
   const bool blackwell = !cards.empty() && compute_capability(*cards.front())[0] >= 10;
   const bool guest = is_guest(facts);
@@ -66,7 +66,7 @@ void advise_without_switches(Draft& draft, const Facts& facts) {
 }  // namespace
 
 // In a rack of Grace Blackwell nodes the service runs on the switch trays (NVIDIA's NMX-Controller).
-Draft& word_for_rack(Draft& draft) {
+RawFinding& word_for_rack(RawFinding& draft) {
   return draft.titled(say("driver.fabric-down")).fix(say("driver.fabric-on-switches"), show_fabric);
 }
 
@@ -87,7 +87,7 @@ Outcome fabric_manager_down(const Facts& facts) {
   if (unattested && !outside) return stopped_here ? undecided(say("driver.not-accepting-work")) : not_applicable();
 
   // Where CUDA starts all the same, work that crosses the fabric is at risk.
-  Draft draft = finding("driver.fabric-manager").as(refused ? Severity::error : Severity::warning);
+  RawFinding draft = finding("driver.fabric-manager").as(refused ? Severity::error : Severity::warning);
   cite_cuda_failure(draft, status);
   if (switches > 0) draft.because(say("driver.nvswitches").with("count", switches), facts.pci.nvswitches);
   if (outside) draft.because(say("driver.fabric-" + replace_all(name_of(*outside->fabric), "_", "-")), outside->fabric);
@@ -114,9 +114,10 @@ Outcome confidential_not_ready(const Facts& facts) {
   const Fact<bool>& ready = facts.nvidia.nvml.confidential_ready;
   const auto has_context = [](const CudaDevice& card) { return card.context_status.is(0); };
   if (!ready)
-    return facts.nvidia.cuda.status.is(cuda_error::system_not_ready) ? doubt_if_unreadable(ready) : not_applicable();
+    return facts.nvidia.cuda.status.is(cuda_error::system_not_ready) ? undecided_if_unreadable(ready)
+                                                                     : not_applicable();
   if (*ready || std::ranges::any_of(facts.nvidia.cuda.devices.value_or({}), has_context)) return pass();
-  Draft draft = finding("driver.confidential-not-ready").because(say("driver.not-accepting-work"), ready);
+  RawFinding draft = finding("driver.confidential-not-ready").because(say("driver.not-accepting-work"), ready);
   cite_cuda_failure(draft, facts.nvidia.cuda.status);
   return draft;
 }

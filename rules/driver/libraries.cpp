@@ -98,7 +98,7 @@ Outcome judge_intel_runtime(const Facts& facts, const Device& card) {
   if (!runtime.is_absent()) return undecided(runtime);
   if (!needs_level_zero && facts.source != FactSource::machine) return undecided(facts.opencl.icds);
 
-  Draft draft = finding("driver.missing").about(card).as(loss_of(facts, card));
+  RawFinding draft = finding("driver.missing").about(card).as(loss_of(facts, card));
   cite_card(draft, facts, card);
   draft.titled(say("driver.no-intel-runtime")).because(say("driver.no-level-zero"), runtime);
   if (is_windows(facts)) return draft.fix(say("driver.intel-download"));
@@ -123,7 +123,7 @@ Outcome nvidia_driver_missing(const Facts& facts) {
   // A stand-in that hides a running driver is a fault of its own.
   if (library && loaded) return not_applicable();
 
-  Draft draft = finding("driver.missing").about(sole_nvidia_card(facts));
+  RawFinding draft = finding("driver.missing").about(sole_nvidia_card(facts));
   bool all_reserved = !is_tegra(facts);
   for (const Device* card : gpus(facts, Vendor::nvidia)) {
     cite_card(draft, facts, *card);
@@ -176,7 +176,7 @@ Outcome library_mismatch(const Facts& facts) {
     return installed && uses_linux_modules(facts) ? undecided(module, library) : not_applicable();
   }
 
-  Draft draft = finding("driver.library-mismatch");
+  RawFinding draft = finding("driver.library-mismatch");
   if (module) draft.because(say("driver.module-version").with("version", *module), module);
   if (stale_nvml && !differ && !cuda_says && (cuda_works(facts) || comparable)) {
     draft.as(Severity::warning).titled(say("driver.stale-nvml"));
@@ -205,7 +205,7 @@ Outcome library_broken(const Facts& facts) {
   const Nvidia& nvidia = facts.nvidia;
   Outcome outcome;
   for (const BrokenLibrary& file : nvidia.broken_libraries) {
-    Draft draft = finding("driver.broken-library").about(sole_nvidia_card(facts)).as(harm_of(facts, file));
+    RawFinding draft = finding("driver.broken-library").about(sole_nvidia_card(facts)).as(harm_of(facts, file));
     if (!is_libcuda(file.name)) draft.titled(say("driver.broken-nvml"));
     draft.because(say("driver.unloadable").with("library", file.name).with("detail", file.reason), file.path);
     if (file.hides) draft.because(say("driver.sound-copy"), *file.hides);
@@ -227,7 +227,7 @@ Outcome stub_loaded(const Facts& facts) {
                                                                : not_applicable();
   }
 
-  Draft draft = finding("driver.stub");
+  RawFinding draft = finding("driver.stub");
   const Fact<std::string>& library = cuda_stub ? cuda.library : nvml;
   if (library) draft.because(say("driver.loads").with("path", *library), library).fix(stop_loading(facts, *library));
   if (!cuda_stub) return draft.as(Severity::warning).titled(say("driver.nvml-stub"));
@@ -247,7 +247,7 @@ Outcome compat_misused(const Facts& facts) {
     return compat ? undecided(status) : not_applicable();
   }
 
-  Draft draft = finding("driver.compat-misuse");
+  RawFinding draft = finding("driver.compat-misuse");
   cite_cuda_failure(draft, status);
   if (nvidia.module_version) {
     draft.because(say("driver.module-version").with("version", *nvidia.module_version), nvidia.module_version);

@@ -46,7 +46,7 @@ bool is_nvidia_unloaded(const Facts& facts) {
 }
 
 // Cites the modprobe rules against a module, and says how to lift them. False if there are none.
-bool cite_blocks(Draft& draft, const Facts& facts, std::string_view module) {
+bool cite_blocks(RawFinding& draft, const Facts& facts, std::string_view module) {
   Strings files;
   for (const ModprobeRule& rule : blocks_of(facts, module)) {
     draft.because(quote(rule.text), rule.file);
@@ -86,9 +86,9 @@ Remedy release_from(const Facts& facts, const std::string& module) {
                                shell_quote(name), ".conf", rebuild.empty() ? "" : " && ", rebuild))};
 }
 
-Draft held_by_other_module(const Facts& facts, const Device& card) {
+RawFinding held_by_other_module(const Facts& facts, const Device& card) {
   const Fact<std::string>& module = pci_view(facts, card)->driver;
-  Draft draft = finding("driver.wrong-module").about(card).as(loss_of(facts, card));
+  RawFinding draft = finding("driver.wrong-module").about(card).as(loss_of(facts, card));
   // Nobody binds a card to vfio-pci by accident.
   if (contains(*module, "pci") && draft.severity == Severity::warning) draft.as(Severity::info);
   draft.titled(say("driver.held-by").with("module", *module));
@@ -123,7 +123,7 @@ Outcome judge_flavour(const Facts& facts, const Device& card) {
     return on_bus && on_bus->driver.is_settled() ? pass() : undecided(on_bus ? on_bus->driver.origin() : open.origin());
   }
 
-  Draft draft = finding("driver.wrong-module").about(card).as(loss_of(facts, card));
+  RawFinding draft = finding("driver.wrong-module").about(card).as(loss_of(facts, card));
   draft.titled(say(needs_open ? "driver.needs-open" : "driver.needs-closed"));
   cite_card(draft, facts, card);
   if (open) draft.because(say(*open ? "driver.open-loaded" : "driver.closed-loaded"), open);
@@ -136,7 +136,7 @@ Outcome judge_flavour(const Facts& facts, const Device& card) {
 Outcome judge_flavour_from_events(const Facts& facts) {
   for (const KernelEventKind kind : {KernelEventKind::needs_open_module, KernelEventKind::needs_closed_module}) {
     for (const KernelEvent& event : kernel_events(facts, kind)) {
-      Draft draft = finding("driver.wrong-module");
+      RawFinding draft = finding("driver.wrong-module");
       cite_event(draft, facts, event);
       return draft.titled(
           say(kind == KernelEventKind::needs_open_module ? "driver.needs-open" : "driver.needs-closed"));
@@ -160,7 +160,7 @@ Outcome judge_support(const Facts& facts, const Device& card) {
     return known ? pass() : undecided(say("driver.unknown-card").with("model", card.model));
   }
 
-  Draft draft = finding("driver.unsupported-gpu").about(card).as(loss_of(facts, card));
+  RawFinding draft = finding("driver.unsupported-gpu").about(card).as(loss_of(facts, card));
   cite_card(draft, facts, card);
   if (driver) draft.because(say("driver.version").with("version", *driver), driver);
   if (dropped || too_new) {
@@ -191,7 +191,7 @@ Outcome nvidia_not_loaded(const Facts& facts) {
   if (!nvml_says && !is_nvidia_installed(facts))
     return lacks_libcuda(facts) ? not_applicable() : undecided(facts.nvidia.libraries);
 
-  Draft draft = finding("driver.not-loaded").about(sole_nvidia_card(facts));
+  RawFinding draft = finding("driver.not-loaded").about(sole_nvidia_card(facts));
   if (loaded) draft.because(say("driver.module-absent").with("module", "nvidia"), loaded);
   if (nvml_says) cite_nvml_failure(draft, nvml);
   if (cite_blocks(draft, facts, "nvidia")) return draft;
@@ -221,7 +221,7 @@ Outcome amdgpu_not_loaded(const Facts& facts) {
       outcome += on_bus->driver || card->usable ? pass() : undecided(on_bus->driver);
       continue;
     }
-    Draft draft = finding("driver.not-loaded").about(card).as(loss_of(facts, *card));
+    RawFinding draft = finding("driver.not-loaded").about(card).as(loss_of(facts, *card));
     cite_card(draft, facts, *card);
     draft.because(say("driver.unbound"), on_bus->driver);
     if (has(facts.system.kernel.modules.value_or({}), "amdgpu")) {
@@ -247,7 +247,7 @@ Outcome secure_boot_refuses(const Facts& facts) {
   // The kernel does not name the module that it rejects, and one that was never built cannot be it.
   if (built_for_this_kernel(facts) == false || (!log_says && !is_nvidia_installed(facts))) return not_applicable();
 
-  Draft draft = finding("driver.secure-boot").about(sole_nvidia_card(facts));
+  RawFinding draft = finding("driver.secure-boot").about(sole_nvidia_card(facts));
   if (rejections.empty()) {
     if (!kernel.secure_boot.is(true) && !kernel.enforces_signatures.is(true)) {
       return kernel.secure_boot.is_settled() ? pass() : undecided(kernel.secure_boot);
@@ -290,7 +290,7 @@ Outcome nvidia_gpu_unsupported(const Facts& facts) {
   if (facts.source != FactSource::log || has_nvidia_card(facts) || !judge_flavour_from_events(facts).findings.empty())
     return outcome;
   for (const KernelEvent& event : kernel_events(facts, KernelEventKind::unsupported_gpu)) {
-    Draft draft = finding("driver.unsupported-gpu");
+    RawFinding draft = finding("driver.unsupported-gpu");
     cite_event(draft, facts, event);
     outcome += draft;
   }

@@ -7,7 +7,7 @@ namespace gpudoctor {
 std::vector<Rule> driver_rules();
 
 // For a fabric that is not this machine's to start.
-Draft& word_for_rack(Draft& draft);
+RawFinding& word_for_rack(RawFinding& draft);
 
 Outcome nvidia_driver_missing(const Facts& facts);
 Outcome other_driver_missing(const Facts& facts);

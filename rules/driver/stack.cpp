@@ -202,16 +202,16 @@ Severity loss_of(const Facts& facts, const Device& card) {
   return spare ? Severity::info : Severity::error;
 }
 
-void cite_card(Draft& draft, const Facts& facts, const Device& card) {
+void cite_card(RawFinding& draft, const Facts& facts, const Device& card) {
   if (!pci_view(facts, card)) return;
   draft.because(say("stack.card").with("model", card.model).with("address", *card.pci_address), facts.pci.gpus);
 }
 
-void cite_event(Draft& draft, const Facts& facts, const KernelEvent& event) {
+void cite_event(RawFinding& draft, const Facts& facts, const KernelEvent& event) {
   draft.because(quote(event.text), facts.system.kernel.events.source, event.line);
 }
 
-void cite_cuda_failure(Draft& draft, const Fact<int>& status, std::string_view call) {
+void cite_cuda_failure(RawFinding& draft, const Fact<int>& status, std::string_view call) {
   static const std::map<int, const char*> names{{2, "OUT_OF_MEMORY"},
                                                 {3, "NOT_INITIALIZED"},
                                                 {34, "STUB_LIBRARY"},
@@ -231,7 +231,7 @@ void cite_cuda_failure(Draft& draft, const Fact<int>& status, std::string_view c
                 status);
 }
 
-void cite_nvml_failure(Draft& draft, const Fact<int>& status) {
+void cite_nvml_failure(RawFinding& draft, const Fact<int>& status) {
   static const std::map<int, const char*> names{
       {4, "NO_PERMISSION"},   {8, "INSUFFICIENT_POWER"}, {9, "DRIVER_NOT_LOADED"},        {15, "GPU_IS_LOST"},
       {16, "RESET_REQUIRED"}, {17, "OPERATING_SYSTEM"},  {18, "LIB_RM_VERSION_MISMATCH"}, {999, "UNKNOWN"}};
@@ -240,11 +240,11 @@ void cite_nvml_failure(Draft& draft, const Fact<int>& status) {
                 status);
 }
 
-void cite_variable(Draft& draft, const Facts& facts, const std::string& name) {
+void cite_variable(RawFinding& draft, const Facts& facts, const std::string& name) {
   if (const auto value = variable(facts, name)) draft.because(quote(cat(name, '=', shell_quote(*value))), value);
 }
 
-void cite_stuck_call(Draft& draft, const StuckCall& stuck) {
+void cite_stuck_call(RawFinding& draft, const StuckCall& stuck) {
   const bool hung = stuck.how == Absence::timed_out;
   draft.titled(say(hung ? "stack.hangs" : "stack.crashes").with("call", stuck.call));
   draft.because(say(hung ? "stack.hung" : "stack.crashed").with("call", stuck.call).with("detail", stuck.detail),

@@ -85,11 +85,11 @@ bool is_meant_for_compute(const Facts& facts, const Device& card);
 Severity loss_of(const Facts& facts, const Device& card);
 
 // Evidence. Each adds nothing where the fact is unknown.
-void cite_card(Draft& draft, const Facts& facts, const Device& card);
-void cite_event(Draft& draft, const Facts& facts, const KernelEvent& event);
-void cite_cuda_failure(Draft& draft, const Fact<int>& status, std::string_view call = "cuInit");
-void cite_nvml_failure(Draft& draft, const Fact<int>& status);
-void cite_variable(Draft& draft, const Facts& facts, const std::string& name);
-void cite_stuck_call(Draft& draft, const StuckCall& stuck);
+void cite_card(RawFinding& draft, const Facts& facts, const Device& card);
+void cite_event(RawFinding& draft, const Facts& facts, const KernelEvent& event);
+void cite_cuda_failure(RawFinding& draft, const Fact<int>& status, std::string_view call = "cuInit");
+void cite_nvml_failure(RawFinding& draft, const Fact<int>& status);
+void cite_variable(RawFinding& draft, const Facts& facts, const std::string& name);
+void cite_stuck_call(RawFinding& draft, const StuckCall& stuck);
 
 }  // namespace gpudoctor

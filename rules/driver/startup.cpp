@@ -31,7 +31,7 @@ Outcome judge_driver_xids(const Facts& facts) {
   for (const KernelEvent& event : kernel_events(facts, KernelEventKind::xid)) {
     if (xid_meaning(event).kind != "driver") continue;
     const Device* card = device_at(facts, event.pci_address);
-    Draft draft = finding("driver.unresponsive").about(card).likely({"hardware.fault"});
+    RawFinding draft = finding("driver.unresponsive").about(card).likely({"hardware.fault"});
     cite_event(draft, facts, event);
     // Most of these end one program, after which the card goes on.
     if (facts.source == FactSource::machine && card && (card->usable || is_withheld(facts, *card)))
@@ -47,7 +47,7 @@ Outcome judge_context(const Facts& facts, const Device& card, const Fact<int>& s
        {0, int{cuda_error::out_of_memory}, int{cuda_error::device_unavailable}, int{cuda_error::ecc_uncorrectable}}) {
     if (status.value_or(0) == code) return pass();
   }
-  Draft draft = finding("driver.init-failed").about(card).fix(read_kernel_log(facts));
+  RawFinding draft = finding("driver.init-failed").about(card).fix(read_kernel_log(facts));
   cite_cuda_failure(draft, status, "cuDevicePrimaryCtxRetain");
   return draft;
 }
@@ -60,10 +60,10 @@ Outcome judge_unlisted(const Facts& facts, const Device& card) {
   if (events.empty() && !nvml_works(facts)) return not_applicable();
   if (events.empty() && is_confined(facts) && !was_given(facts, card)) {
     const PciGpu* on_bus = pci_view(facts, card);
-    Outcome unsure = doubt_if_unreadable(facts.system.device_nodes);
-    return unsure += doubt_if_unreadable(on_bus ? on_bus->nvidia_node.origin() : facts.pci.gpus.origin());
+    Outcome unsure = undecided_if_unreadable(facts.system.device_nodes);
+    return unsure += undecided_if_unreadable(on_bus ? on_bus->nvidia_node.origin() : facts.pci.gpus.origin());
   }
-  Draft draft = finding("driver.init-failed").about(card).as(loss_of(facts, card)).fix(read_kernel_log(facts));
+  RawFinding draft = finding("driver.init-failed").about(card).as(loss_of(facts, card)).fix(read_kernel_log(facts));
   cite_card(draft, facts, card);
   draft.because(say("driver.unlisted"), facts.nvidia.nvml.devices);
   if (!events.empty()) cite_event(draft, facts, events.back());
@@ -86,7 +86,7 @@ Outcome uvm_broken(const Facts& facts) {
   if (nvml_fails_too || no_card || is_any_node_refused(facts) || nvidia_module_loaded(facts).is(false))
     return not_applicable();
 
-  Draft draft = finding("driver.uvm");
+  RawFinding draft = finding("driver.uvm");
   cite_cuda_failure(draft, status, "CUDA");
   if (nvml_works(facts)) draft.because(say("driver.nvml-works"), facts.nvidia.nvml.devices);
   const bool unloaded = modules && !has(*modules, "nvidia_uvm");
@@ -108,7 +108,7 @@ Outcome driver_unresponsive(const Facts& facts) {
     } else if (may_be_starting(facts, stuck)) {
       outcome += still_starting(facts, stuck);
     } else {
-      Draft draft = finding("driver.unresponsive").fix(read_kernel_log(facts));
+      RawFinding draft = finding("driver.unresponsive").fix(read_kernel_log(facts));
       cite_stuck_call(draft, stuck);
       outcome += draft;
     }
@@ -125,7 +125,7 @@ Outcome slow_start(const Facts& facts) {
   if (*nvml.start_seconds < noticeable_seconds) return pass();
   const auto stopped =
       std::ranges::find_if(*nvml.devices, [](const NvmlDevice& card) { return card.persistence.is(false); });
-  Draft draft = finding("driver.slow-start");
+  RawFinding draft = finding("driver.slow-start");
   draft.because(say("driver.start-took").with("seconds", fixed(*nvml.start_seconds, 0)), nvml.start_seconds);
   if (stopped == nvml.devices->end())
     return draft.explained(say("driver.slow-for-no-reason")).fix(read_kernel_log(facts));
@@ -155,7 +155,7 @@ Outcome cuda_init_failed(const Facts& facts) {
     return undecided(cuda.status, cuda.devices);
   }
 
-  Draft draft = finding("driver.init-failed").fix(read_kernel_log(facts));
+  RawFinding draft = finding("driver.init-failed").fix(read_kernel_log(facts));
   cite_cuda_failure(draft, cuda.status);
   if (cuda.status.is(0)) draft.because(say("driver.no-devices"), cuda.devices);
   cite_nvml_failure(draft, facts.nvidia.nvml.status);

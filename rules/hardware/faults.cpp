@@ -15,25 +15,26 @@ namespace {
 constexpr int most_contained_errors = 9;
 
 // Each kind of fault has a title and a fix, under "hardware.<kind>" and "hardware.<kind>-fix".
-Draft fault(const std::string& kind, const Device* card) {
+RawFinding fault(const std::string& kind, const Device* card) {
   return finding("hardware.fault").about(card).titled(say("hardware." + kind)).fix(say(cat("hardware.", kind, "-fix")));
 }
 
 // These leave open what was at fault.
-Draft needs_recovery(const Facts& facts, bool reboots, const Device* card, const std::optional<std::string>& address) {
+RawFinding needs_recovery(const Facts& facts, bool reboots, const Device* card,
+                          const std::optional<std::string>& address) {
   // A reboot is asked for on every card, also on the sound ones.
-  Draft draft = finding("hardware.fault").about(reboots ? nullptr : card).explained(say("hardware.recovery-why"));
+  RawFinding draft = finding("hardware.fault").about(reboots ? nullptr : card).explained(say("hardware.recovery-why"));
   if (reboots) return draft.titled(say("hardware.needs-reboot")).fix(reboot(facts, say("hardware.needs-reboot-fix")));
   const std::string reset = address ? "sudo nvidia-smi --gpu-reset -i " + shell_quote(*address) : "";
   return draft.titled(say("hardware.needs-reset")).fix(say("hardware.needs-reset-fix"), on_linux_host(facts, reset));
 }
 
-std::optional<Draft> fault_of_xid(const Facts& facts, const KernelEvent& event, const Device* card) {
+std::optional<RawFinding> fault_of_xid(const Facts& facts, const KernelEvent& event, const Device* card) {
   const auto [name, kind, severity, lasts, guessed] = xid_meaning(event);
   if (!severity) return std::nullopt;
-  Draft draft = kind.starts_with("needs-") ? needs_recovery(facts, kind == "needs-reboot", card, event.pci_address)
-                : kind == "chip"           ? finding("hardware.fault").about(card)
-                                           : fault(kind, card);
+  RawFinding draft = kind.starts_with("needs-") ? needs_recovery(facts, kind == "needs-reboot", card, event.pci_address)
+                     : kind == "chip"           ? finding("hardware.fault").about(card)
+                                                : fault(kind, card);
   if (guessed) draft.likely({});
   return draft.as(*severity).because(quote(cat("Xid ", event.xid.value_or(0), ": ", name)), facts.system.kernel.events);
 }
@@ -48,9 +49,9 @@ bool is_reboot(int recovery_action) { return recovery_action == 2 || recovery_ac
 
 // The driver's own verdict: 1 and 6 are a reset, 2 and 7 a reboot, and the others ask to drain the work first
 // (NVIDIA/open-gpu-kernel-modules, src/nvidia/src/kernel/gpu/gpu.c; leptonai/gpud for 6 and 7).
-Draft recovery_of(const Facts& facts, int action, const std::optional<std::string>& address) {
+RawFinding recovery_of(const Facts& facts, int action, const std::optional<std::string>& address) {
   const bool reboots = is_reboot(action);
-  Draft draft = needs_recovery(facts, reboots, device_at(facts, address), address);
+  RawFinding draft = needs_recovery(facts, reboots, device_at(facts, address), address);
   // After a hang of the driver's firmware, that hang is the cause.
   if (has_xid_of_kind(facts, address, "driver")) draft.about(device_at(facts, address)).id = "driver.unresponsive";
   return draft.as(reboots || action == 1 || action == 6 ? Severity::error : Severity::warning);
@@ -65,7 +66,7 @@ std::optional<int> later_recovery_action(const KernelEvent& event, std::span<con
   return action;
 }
 
-std::optional<Draft> fault_of(const Facts& facts, const KernelEvent& event) {
+std::optional<RawFinding> fault_of(const Facts& facts, const KernelEvent& event) {
   const Device* card = device_at(facts, event.pci_address);
   const bool live = facts.source != FactSource::log;
   const bool works = card && (card->usable || driver_serves(facts, *card));
@@ -95,7 +96,7 @@ Outcome judge_event(const Facts& facts, const KernelEvent& event, std::span<cons
   const Device* card = device_at(facts, event.pci_address);
   const NvmlDevice* managed = card ? nvml_view(facts, *card) : nullptr;
   const std::optional<int> since = later_recovery_action(event, later);
-  std::optional<Draft> draft = fault_of(facts, event);
+  std::optional<RawFinding> draft = fault_of(facts, event);
   const int asked = since ? 0 : event.recovery_action.value_or(0);
   if (asked > 0) draft = recovery_of(facts, asked, event.pci_address);
   if (!draft) {
@@ -113,7 +114,7 @@ Outcome judge_event(const Facts& facts, const KernelEvent& event, std::span<cons
 }
 
 Outcome judge_nvml_status(const Fact<int>& status, const Device* card) {
-  Draft draft;
+  RawFinding draft;
   if (status.is(nvml_error::gpu_lost)) {
     draft = fault("off-bus", card);
   } else if (status.is(nvml_error::insufficient_power)) {
@@ -136,7 +137,7 @@ const Device* card_of(const Facts& facts, const NvmlDevice& managed) {
 }
 
 Outcome judge_memory(const Facts& facts, const Device& card) {
-  Draft draft = fault("bad-memory", &card);
+  RawFinding draft = fault("bad-memory", &card);
   if (const NvmlDevice* managed = nvml_view(facts, card)) {
     const auto& errors = managed->uncorrected_ecc_errors;
     if (errors.value_or(0) > 0) draft.because(say("hardware.ecc-errors").with("count", *errors), errors);
@@ -155,7 +156,7 @@ Outcome judge_memory(const Facts& facts, const Device& card) {
 
 }  // namespace
 
-Draft& word_as_contained(Draft& draft) {
+RawFinding& word_as_contained(RawFinding& draft) {
   draft.remedies = {{say("hardware.contained-fix")}};
   return draft.titled(say("hardware.contained")).explained(say("hardware.contained-why"));
 }
@@ -173,13 +174,14 @@ Outcome hardware_fault(const Facts& facts) {
       outcome += recovery_of(facts, *action, managed.pci_address)
                      .because(say("hardware.recovery-action").with("action", *action), action);
     }
-    outcome += doubt_if_unreadable(managed.recovery_action);
-    outcome += doubt_if_unreadable(managed.uncorrected_ecc_errors);
-    outcome += doubt_if_unreadable(managed.row_remap_failed);
+    outcome += undecided_if_unreadable(managed.recovery_action);
+    outcome += undecided_if_unreadable(managed.uncorrected_ecc_errors);
+    outcome += undecided_if_unreadable(managed.row_remap_failed);
   }
   for (const Device* card : gpus(facts)) outcome += judge_memory(facts, *card);
   // A library that did not load has a finding of its own.
-  if (has_nvidia_card(facts) && facts.nvidia.nvml.library) outcome += doubt_if_unreadable(facts.nvidia.nvml.devices);
+  if (has_nvidia_card(facts) && facts.nvidia.nvml.library)
+    outcome += undecided_if_unreadable(facts.nvidia.nvml.devices);
   if (!gpus(facts).empty()) outcome += events ? pass() : undecided(events);
   return outcome;
 }

@@ -26,8 +26,8 @@ LinkLimits link_limits(const Facts& facts, const Device& card, const GpuState& s
           wired.slot_generation || (state.max_link_generation && !guest)};
 }
 
-Draft degraded_link(const Facts& facts, const Device& card) {
-  Draft draft = finding("hardware.pcie-degraded").about(card);
+RawFinding degraded_link(const Facts& facts, const Device& card) {
+  RawFinding draft = finding("hardware.pcie-degraded").about(card);
   return is_in_guest(facts, card) ? draft.fix(say("hardware.link-on-host")) : draft;
 }
 

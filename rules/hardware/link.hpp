@@ -17,6 +17,6 @@ struct LinkLimits {
 
 LinkLimits link_limits(const Facts& facts, const Device& card, const GpuState& state);
 // With the fix that suits this machine.
-Draft degraded_link(const Facts& facts, const Device& card);
+RawFinding degraded_link(const Facts& facts, const Device& card);
 
 }  // namespace gpudoctor

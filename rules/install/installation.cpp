@@ -45,7 +45,8 @@ void add_installed(Strings& names, const Facts& facts, const Strings& candidates
 // Removing one of two twins takes the other's files along, so all go.
 Strings replaced_by(const Build& build, const Facts& facts) {
   Strings names;
-  if (const Twins* twins = twins_of(build.distribution)) add_installed(names, facts, twins->distributions);
+  if (const ConflictingPackages* conflicting = conflicting_packages_of(build.distribution))
+    add_installed(names, facts, conflicting->distributions);
   add_installed(names, facts, package_named(build.framework)->parts);
   add_once(names, build.distribution);
   if (facts.source == FactSource::log) {  // which may not show them all
@@ -57,12 +58,12 @@ Strings replaced_by(const Build& build, const Facts& facts) {
 // cuDNN and NCCL of another CUDA major have the same file names as those that the build brings.
 void remove_other_cuda_majors(Installation& installation, const Build& build, const Facts& facts) {
   const std::string suffix = cat("-cu", build.runtime[0]);
-  for (const Twins& twins : twin_groups()) {
-    if (!twins.import_name.starts_with("nvidia.")) continue;
-    const bool clashes = std::any_of(twins.distributions.begin(), twins.distributions.end(), [&](const auto& name) {
-      return !name.ends_with(suffix) && is_installed(facts, name);
-    });
-    if (clashes) add_installed(installation.remove, facts, twins.distributions);
+  for (const ConflictingPackages& conflicting : twin_groups()) {
+    if (!conflicting.import_name.starts_with("nvidia.")) continue;
+    const bool clashes =
+        std::any_of(conflicting.distributions.begin(), conflicting.distributions.end(),
+                    [&](const auto& name) { return !name.ends_with(suffix) && is_installed(facts, name); });
+    if (clashes) add_installed(installation.remove, facts, conflicting.distributions);
   }
 }
 
@@ -77,7 +78,7 @@ void move_torch_companions(Installation& installation, const Build& build, const
   // Each back end has its own Triton, under its own name.
   const Framework* torch = find_framework(facts.frameworks, "torch");
   if (torch && torch->backend && torch->backend != Backend::cpu && torch->backend != build.backend) {
-    add_installed(installation.remove, facts, twins_of("triton")->distributions);
+    add_installed(installation.remove, facts, conflicting_packages_of("triton")->distributions);
   }
 }
 

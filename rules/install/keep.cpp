@@ -12,7 +12,7 @@ namespace gpudoctor {
 namespace {
 
 // Code that one of several cards lacks is only a warning, and another build may have it.
-bool speaks_against_build(const Draft& draft) {
+bool speaks_against_build(const RawFinding& draft) {
   return severity_of(draft) == Severity::error || draft.id == "package.arch-missing";
 }
 
@@ -22,7 +22,7 @@ bool is_sound(const Facts& facts, const Installed& installed) {
   for (const auto& rules : {package_rules(), library_rules()}) {
     for (const Rule& rule : rules) outcome += rule.judge(facts);
   }
-  std::erase_if(outcome.findings, [&](const Draft& draft) { return draft.framework != installed.name; });
+  std::erase_if(outcome.findings, [&](const RawFinding& draft) { return draft.framework != installed.name; });
   if (installed.backend == Backend::rocm) {
     outcome += bad_override(facts);
     outcome += release_lacks_card(facts);

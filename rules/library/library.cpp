@@ -40,8 +40,9 @@ const Distribution* overwritten_package(const Facts& facts, const Installed& fra
   if (!known || !library.bundled) return nullptr;
   const Distribution* own =
       find_distribution(facts.python, known->pip_package(version_of_copy(framework.runtime_version)));
-  const Twins* twins = own && own->files.value_or({}).changed > 0 ? twins_of(own->name) : nullptr;
-  for (const std::string& name : twins ? twins->distributions : Strings{}) {
+  const ConflictingPackages* conflicting =
+      own && own->files.value_or({}).changed > 0 ? conflicting_packages_of(own->name) : nullptr;
+  for (const std::string& name : conflicting ? conflicting->distributions : Strings{}) {
     if (name != own->name && find_distribution(facts.python, name)) return own;
   }
   return nullptr;
@@ -112,7 +113,7 @@ Severity severity_of(const Facts& facts, const Installed& framework, const Neede
   return has_card_for(facts, framework).value_or(is_meant_for_gpu(framework)) ? Severity::error : Severity::info;
 }
 
-void add_loaded_file(Draft& draft, const Facts& facts, const Installed& framework, const NeededLibrary& library) {
+void add_loaded_file(RawFinding& draft, const Facts& facts, const Installed& framework, const NeededLibrary& library) {
   const auto tell = [&](const std::string& key) { return say_of(framework, key).with("library", library.name); };
   if (library.unloadable) {
     draft.because(tell("library.unloadable").with("detail", *library.unloadable), *library.path);
@@ -132,10 +133,10 @@ void add_loaded_file(Draft& draft, const Facts& facts, const Installed& framewor
   }
 }
 
-Draft library_finding(const Facts& facts, const Installed& framework, const std::string& cause,
-                      const Libraries& libraries) {
+RawFinding library_finding(const Facts& facts, const Installed& framework, const std::string& cause,
+                           const Libraries& libraries) {
   const NeededLibrary& first = *libraries.front();
-  Draft draft = finding_about(facts, framework, cause).as(severity_of(facts, framework, first));
+  RawFinding draft = finding_about(facts, framework, cause).as(severity_of(facts, framework, first));
   draft.titled(say_of(framework, cause + ".title").with("library", first.name));
   if (draft.severity == Severity::info) {
     draft.explained(
@@ -175,7 +176,7 @@ Libraries libraries_to_install(const Facts& facts, const Installed& framework) {
   return all;
 }
 
-Draft with_installation(Draft draft, const Facts& facts, const Installed& framework) {
+RawFinding with_installation(RawFinding draft, const Facts& facts, const Installed& framework) {
   const Libraries libraries = libraries_to_install(facts, framework);
   if (libraries.empty()) return draft;
   for (Remedy& remedy : supply_libraries(facts, framework, libraries)) draft.fix(std::move(remedy));
@@ -237,7 +238,7 @@ Outcome library_shadowed(const Facts& facts, const Installed& framework) {
   const Libraries libraries = libraries_in(LibraryState::shadowed, facts, framework);
   if (libraries.empty()) return nothing_found(framework);
   const auto any = [&](auto holds) { return std::any_of(libraries.begin(), libraries.end(), holds); };
-  Draft draft = library_finding(facts, framework, "library.shadowed", libraries);
+  RawFinding draft = library_finding(facts, framework, "library.shadowed", libraries);
   if (!any([&](auto* library) { return surely_fails(framework, *library); })) {
     draft.likely({"library.wrong-version"});
     if (!any([](auto* library) { return library->lacks_bundled_functions; }))
@@ -259,7 +260,7 @@ Outcome library_abi(const Facts& facts, const Installed& framework) {
   const Libraries libraries = libraries_in(LibraryState::old_abi, facts, framework);
   if (!libraries.empty()) {
     const NeededLibrary& library = *libraries.front();
-    Draft draft = library_finding(facts, framework, "library.abi", libraries);
+    RawFinding draft = library_finding(facts, framework, "library.abi", libraries);
     if (!is_dll(library.name)) return draft.fix(newer_system_library(facts, framework, library));
     for (Remedy& remedy : newer_msvc_runtime(facts, library)) draft.fix(std::move(remedy));
     return draft.explained(say("library.old-msvc"));

@@ -13,7 +13,7 @@ namespace {
 constexpr double crowded_share = 0.75;
 constexpr std::size_t most_holders_shown = 5;
 
-void cite_holders(Draft& draft, const Fact<std::vector<GpuProcess>>& processes) {
+void cite_holders(RawFinding& draft, const Fact<std::vector<GpuProcess>>& processes) {
   std::vector<GpuProcess> holders = processes.value_or({});
   if (processes && holders.empty()) draft.because(say("memory.unseen-holder"), processes);
   std::stable_sort(holders.begin(), holders.end(),
@@ -57,7 +57,7 @@ Outcome judge_free_memory(const Facts& facts, const Device& card) {
     return undecided(say("memory.maybe-file-cache").with("used", format_bytes(*managed->state.memory_used_bytes)));
   }
 
-  Draft draft = finding("memory.held-by-others").about(card);
+  RawFinding draft = finding("memory.held-by-others").about(card);
   if (measured) {
     draft.because(
         say("memory.in-use").with("used", format_bytes(*used)).with("total", format_bytes(*managed->memory_bytes)),
@@ -82,7 +82,7 @@ Outcome held_by_others(const Facts& facts) {
 
 }  // namespace
 
-Draft& word_as_shared_memory(Draft& draft, const Facts& facts) {
+RawFinding& word_as_shared_memory(RawFinding& draft, const Facts& facts) {
   draft.titled(say("memory.shared-is-full")).explained(say("memory.shared-is-full-why"));
   return draft.fix(say("memory.drop-caches"),
                    on_linux_host(facts, "sync && echo 3 | sudo tee /proc/sys/vm/drop_caches"));

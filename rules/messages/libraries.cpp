@@ -39,29 +39,29 @@ Version cuda_release_of(const LibraryName& name) {
   return name.version[0] >= 11 ? name.version.first(1) : name.version.first(2);
 }
 
-Sign library_sign(const std::string& name, const Sighting& failed, const Sighting* other = nullptr) {
-  Sign sign{name, {clue_from(failed)}, say("symptoms." + name).with("library", failed.name)};
-  if (other) sign.evidence.push_back(clue_from(*other));
+Sign library_sign(const std::string& name, const LogEvent& failed, const LogEvent* other = nullptr) {
+  Sign sign{name, {evidence_from(failed)}, say("symptoms." + name).with("library", failed.name)};
+  if (other) sign.evidence.push_back(evidence_from(*other));
   return sign;
 }
 
 // The CUDA releases that the program runs on, each with the line that says so.
-std::vector<std::pair<Version, Draft::Clue>> runtimes_in_use(const Facts& facts) {
-  std::vector<std::pair<Version, Draft::Clue>> found;
-  for (const Sighting& seen : facts.log.seen_libraries) {
+std::vector<std::pair<Version, RawEvidence>> runtimes_in_use(const Facts& facts) {
+  std::vector<std::pair<Version, RawEvidence>> found;
+  for (const LogEvent& seen : facts.log.seen_libraries) {
     const bool loaded = contains(lower(seen.text), "successfully opened") &&
                         (contains(seen.name, "cudart") || contains(seen.name, "cublas"));
     const Version release = loaded ? cuda_release_of(parse_library_name(seen.name))
                             : seen.name.starts_with("cuda-") && contains(seen.text, "cudatoolkit")
                                 ? Version(seen.name.substr(5))
                                 : Version();
-    if (release) found.emplace_back(release, clue_from(seen));
+    if (release) found.emplace_back(release, evidence_from(seen));
   }
   for (const Installed& framework : installed_frameworks(facts)) {
     const Version release(framework.backend == Backend::cuda ? framework.runtime_version.value_or("") : "");
     if (!release) continue;
     found.emplace_back(
-        release, Draft::Clue{quote(cat(framework.name, ", CUDA ", release.text())), framework.source, framework.line});
+        release, RawEvidence{quote(cat(framework.name, ", CUDA ", release.text())), framework.source, framework.line});
   }
   return found;
 }
@@ -81,13 +81,13 @@ const Distribution* package_holding(const Facts& facts, const LibraryName& libra
   return found;
 }
 
-Sign judge_runtime_library(const Facts& facts, const Sighting& failed) {
+Sign judge_runtime_library(const Facts& facts, const LogEvent& failed) {
   const LibraryName wanted = parse_library_name(failed.name);
   const Version release = cuda_release_of(wanted);
-  const Sighting* sibling = nullptr;
-  const Sighting* same_release = nullptr;
-  const Sighting* other_release = nullptr;
-  for (const Sighting& seen : facts.log.seen_libraries) {
+  const LogEvent* sibling = nullptr;
+  const LogEvent* same_release = nullptr;
+  const LogEvent* other_release = nullptr;
+  for (const LogEvent& seen : facts.log.seen_libraries) {
     if (seen.name == failed.name || seen.name.starts_with(failed.name + '.')) {
       if (failed.name.ends_with(".so") && seen.name != failed.name) continue;
       return library_sign("library-elsewhere", failed, &seen);
@@ -101,16 +101,16 @@ Sign judge_runtime_library(const Facts& facts, const Sighting& failed) {
     }
   }
   if (const Distribution* package = wanted.version ? package_holding(facts, wanted) : nullptr) {
-    const Sighting entry{"", cat(package->name, ' ', package->version), package->source, package->line};
+    const LogEvent entry{"", cat(package->name, ' ', package->version), package->source, package->line};
     const bool fits = Version(package->version)[0] == wanted.version[0];
     return library_sign(fits ? "library-likely-elsewhere" : "library-in-other-version", failed, &entry);
   }
   if (sibling) return library_sign("library-in-other-version", failed, sibling);
   if (other_release && !same_release) return library_sign("library-in-other-version", failed, other_release);
-  for (const auto& [built, clue] : runtimes_in_use(facts)) {
+  for (const auto& [built, item] : runtimes_in_use(facts)) {
     if (!release || same_release || built[0] == release[0]) continue;
     Sign sign = library_sign("library-in-other-version", failed);
-    sign.evidence.push_back(clue);
+    sign.evidence.push_back(item);
     return sign;
   }
   if (same_release && !contains(same_release->text, "+cu"))
@@ -131,25 +131,25 @@ void compare_runtimes(const Facts& facts, Signs& signs) {
   if (const auto& nvcc = facts.toolkits.active; nvcc && ceiling && Version(nvcc->version)[0] > ceiling[0]) {
     signs.add({"nvcc-newer-than-driver", {{quote("nvcc " + nvcc->version), nvcc.source, nvcc.line}}});
   }
-  const auto compare_to_driver = [&](const Version& release, const Draft::Clue& clue) {
-    if (ceiling && release > ceiling && !same_cuda(release, ceiling)) signs.add({"runtime-newer-than-driver", {clue}});
+  const auto compare_to_driver = [&](const Version& release, const RawEvidence& item) {
+    if (ceiling && release > ceiling && !same_cuda(release, ceiling)) signs.add({"runtime-newer-than-driver", {item}});
   };
   // An install command or an image names the runtime too, and is often all that a report says of it.
   static const Pattern asked_for(R"(\+cu\d|whl/cu\d|pytorch-cuda|cuda-runtime-cu|nvidia/cuda:)");
-  for (const Sighting& seen : facts.log.seen_libraries) {
+  for (const LogEvent& seen : facts.log.seen_libraries) {
     if (seen.name.starts_with("cuda-") && asked_for.found_in(seen.text)) {
-      compare_to_driver(Version(seen.name.substr(5)), clue_from(seen));
+      compare_to_driver(Version(seen.name.substr(5)), evidence_from(seen));
     }
   }
-  for (const auto& [release, clue] : runtimes_in_use(facts)) {
-    compare_to_driver(release, clue);
+  for (const auto& [release, item] : runtimes_in_use(facts)) {
+    compare_to_driver(release, item);
     for (const Device* card : gpus(facts, Vendor::nvidia)) {
       const NvidiaArchitecture* generation = architecture_of(compute_capability(*card));
       if (!generation || release[0] >= generation->first_cuda[0]) continue;
-      signs.add({"runtime-older-than-card", {clue}});
+      signs.add({"runtime-older-than-card", {item}});
       // Earlier cards ran older code well enough. From Ampere on it starts after minutes, and may compute nonsense.
-      const bool loaded = contains(lower(clue.text.values.front().second), "successfully opened");
-      if (loaded && generation->capability[0] >= 8) signs.add({"old-runtime-loaded", {clue}});
+      const bool loaded = contains(lower(item.text.values.front().second), "successfully opened");
+      if (loaded && generation->capability[0] >= 8) signs.add({"old-runtime-loaded", {item}});
     }
   }
 }
@@ -159,9 +159,9 @@ void compare_toolkits(const Facts& facts, Signs& signs) {
   for (const Installed& framework : installed_frameworks(facts)) {
     const Build* build = framework.published;
     if (!build || build->backend != Backend::cuda || !build->note.starts_with("system-")) continue;
-    const Sighting* other = nullptr;
+    const LogEvent* other = nullptr;
     bool has_own = package_holding(facts, {"cudart", build->runtime}) != nullptr;
-    for (const Sighting& seen : facts.log.seen_libraries) {
+    for (const LogEvent& seen : facts.log.seen_libraries) {
       if (!seen.name.starts_with("cuda-")) continue;
       if (same_cuda(Version(seen.name.substr(5)), build->runtime)) {
         has_own = true;
@@ -174,7 +174,7 @@ void compare_toolkits(const Facts& facts, Signs& signs) {
                              .with("name", build->distribution)
                              .with("version", framework.version)
                              .with("cuda", build->runtime.text());
-    signs.add({"other-cuda-installed", {{need, framework.source, framework.line}, clue_from(*other)}});
+    signs.add({"other-cuda-installed", {{need, framework.source, framework.line}, evidence_from(*other)}});
   }
 }
 
@@ -184,7 +184,7 @@ void compare_extension_compiler(const Facts& facts, Signs& signs) {
   const Sign* stated = signs.find("extension-compiler");
   const Framework* torch = find_framework(facts.frameworks, "torch");
   if (!stated || !torch || !torch->runtime_version) return;
-  const Draft::Clue line = stated->evidence.front();
+  const RawEvidence line = stated->evidence.front();
   const Version compiler(release.capture(line.text.values.front().second).value_or(""));
   if (!compiler || same_cuda(compiler, Version(*torch->runtime_version))) return;
   signs.add({"extension-for-other-cuda",
@@ -196,14 +196,14 @@ void compare_driver_libraries(const Facts& facts, Signs& signs) {
   static const Pattern versioned(R"(^lib(?:cuda|nvidia-ml)\.so\.(\d{3}\.[\d.]+)$)");
   const auto& module = facts.nvidia.module_version;
   if (!module) return;
-  const Sighting* other = nullptr;
-  for (const Sighting& seen : facts.log.seen_libraries) {
+  const LogEvent* other = nullptr;
+  for (const LogEvent& seen : facts.log.seen_libraries) {
     const auto version = versioned.capture(seen.name);
     if (!version || contains(seen.text, "compat")) continue;
     if (Version(*version).first(2) == Version(*module).first(2)) return;
     other = &seen;
   }
-  if (other) signs.add({"driver-library-differs", {clue_from(*other)}});
+  if (other) signs.add({"driver-library-differs", {evidence_from(*other)}});
 }
 
 }  // namespace
@@ -222,12 +222,12 @@ void add_library_signs(const Facts& facts, Signs& signs) {
       "mkl_|ze_loader"
       "|gpuarray|nvfatbin|rocsparse|rocm_smi|amd_comgr|migraphx|msvcp|vcruntime|omp1)");
   static const Pattern optional("^(nvinfer|nvonnxparser|cupti)");
-  const auto seen = [&](const Sighting& failed) {
-    return std::any_of(facts.log.seen_libraries.begin(), facts.log.seen_libraries.end(), [&](const Sighting& other) {
+  const auto seen = [&](const LogEvent& failed) {
+    return std::any_of(facts.log.seen_libraries.begin(), facts.log.seen_libraries.end(), [&](const LogEvent& other) {
       return other.name == failed.name && contains(lower(other.text), "successfully opened");
     });
   };
-  for (const Sighting& failed : facts.log.failed_libraries) {
+  for (const LogEvent& failed : facts.log.failed_libraries) {
     const std::string stem = parse_library_name(failed.name).stem;
     // NCCL and RCCL look for plugins that few have.
     if (seen(failed) || stem.starts_with("nccl-") || stem.starts_with("rccl-")) continue;
@@ -244,9 +244,9 @@ void add_library_signs(const Facts& facts, Signs& signs) {
     } else if (stem == "ze_intel_gpu") {
       signs.add(library_sign("level-zero-driver-absent", failed));
     } else if (stem == "torch_cuda" || stem == "c10_cuda") {
-      signs.add({"torch-lacks-cuda-library", {clue_from(failed)}});
+      signs.add({"torch-lacks-cuda-library", {evidence_from(failed)}});
     } else if (stem == "torch_hip" || stem == "c10_hip") {
-      signs.add({"torch-lacks-rocm-library", {clue_from(failed)}});
+      signs.add({"torch-lacks-rocm-library", {evidence_from(failed)}});
     } else if (stem == "c10" || stem == "torch" || stem == "torch_cpu" || stem == "torch_python") {
       signs.add(library_sign("library-likely-elsewhere", failed));
     } else if (stem == "opencl") {
@@ -255,7 +255,7 @@ void add_library_signs(const Facts& facts, Signs& signs) {
                (optional.found_in(stem) && contains(failed.text, "Error:") && !contains(failed.text, "dlerror"))) {
       signs.add(judge_runtime_library(facts, failed));
       if (stem.starts_with("hip") || stem.starts_with("amdhip") || stem.starts_with("roc"))
-        signs.add({"wants-rocm", {clue_from(failed)}});
+        signs.add({"wants-rocm", {evidence_from(failed)}});
     }
   }
 }

@@ -9,7 +9,7 @@
 namespace gpudoctor {
 namespace {
 
-Draft::Clue clue_at(Message text, const Origin& origin) { return {std::move(text), origin.source, origin.line}; }
+RawEvidence evidence_at(Message text, const Origin& origin) { return {std::move(text), origin.source, origin.line}; }
 
 void add_platform_signs(const Facts& facts, Signs& signs) {
   if (facts.system.os.family) signs.add({*facts.system.os.family});
@@ -28,7 +28,7 @@ void add_dkms_signs(const Facts& facts, Signs& signs) {
   const auto serves = [&](const auto& module) { return has(module.kernels, *kernel); };
   if (modules.empty() || !kernel || std::any_of(modules.begin(), modules.end(), serves)) return;
   const Message listed = quote(cat(modules[0].name, ' ', modules[0].version, ": ", join(modules[0].kernels, ", ")));
-  signs.add({"module-for-other-kernel", {clue_at(listed, facts.nvidia.dkms), clue_at(quote(*kernel), kernel)}});
+  signs.add({"module-for-other-kernel", {evidence_at(listed, facts.nvidia.dkms), evidence_at(quote(*kernel), kernel)}});
 }
 
 void add_card_signs(const Facts& facts, Signs& signs) {
@@ -40,13 +40,14 @@ void add_card_signs(const Facts& facts, Signs& signs) {
   for (const Device* card : cards) {
     Sign sign{name_of(card->vendor) + "-card"};
     if (listing.line > 0 && !card->model.empty()) {
-      sign.evidence.push_back(clue_at(say("symptoms.card").with("model", card->model), listing));
+      sign.evidence.push_back(evidence_at(say("symptoms.card").with("model", card->model), listing));
     }
     signs.add(std::move(sign));
     const NvidiaArchitecture* generation = architecture_of(compute_capability(*card));
     for (const auto& module : facts.nvidia.dkms.value_or({})) {
       if (!generation || !generation->last_driver || Version(module.version)[0] <= *generation->last_driver) continue;
-      signs.add({"driver-newer-than-card", {clue_at(quote(cat(module.name, ' ', module.version)), facts.nvidia.dkms)}});
+      signs.add(
+          {"driver-newer-than-card", {evidence_at(quote(cat(module.name, ' ', module.version)), facts.nvidia.dkms)}});
     }
   }
   if (!cards.empty() && std::all_of(cards.begin(), cards.end(), [](const Device* card) { return card->integrated; })) {
@@ -61,12 +62,12 @@ void add_card_signs(const Facts& facts, Signs& signs) {
   const auto integrated = std::find_if(agents.begin(), agents.end(), is_integrated);
   if (integrated != agents.end() && !std::all_of(agents.begin(), agents.end(), is_integrated)) {
     signs.add(
-        {"integrated-beside-card", {clue_at(say("symptoms.card").with("model", integrated->gfx), facts.amd.gpus)}});
+        {"integrated-beside-card", {evidence_at(say("symptoms.card").with("model", integrated->gfx), facts.amd.gpus)}});
   }
   const auto& driver = facts.nvidia.nvml.driver_version;
-  if (driver) signs.add({"driver-answers", {clue_at(say("symptoms.driver").with("version", *driver), driver)}});
+  if (driver) signs.add({"driver-answers", {evidence_at(say("symptoms.driver").with("version", *driver), driver)}});
   if (const auto& module = facts.nvidia.module_version) {
-    signs.add({"module-loaded", {clue_at(say("symptoms.module").with("version", *module), module)}});
+    signs.add({"module-loaded", {evidence_at(say("symptoms.module").with("version", *module), module)}});
   }
 }
 
@@ -80,14 +81,14 @@ void add_memory_signs(const Facts& facts, Signs& signs) {
                                 .with("free", format_bytes(view->free_bytes))
                                 .with("total", format_bytes(view->total_bytes));
     signs.add({mostly || others > view->total_bytes / 4 * 3 ? "others-hold-memory" : "memory-is-own",
-               {clue_at(figures, view)}});
+               {evidence_at(figures, view)}});
   }
   for (const NvmlDevice& card : facts.nvidia.nvml.devices.value_or({})) {
     const auto& used = card.state.memory_used_bytes;
     if (!used || !card.memory_bytes || is_on_grace(card) || *used < *card.memory_bytes / 4 * 3) continue;
     const Message figures =
         say("symptoms.memory-used").with("used", format_bytes(*used)).with("total", format_bytes(*card.memory_bytes));
-    signs.add({"listed-as-full", {clue_at(figures, used)}});
+    signs.add({"listed-as-full", {evidence_at(figures, used)}});
   }
 }
 
@@ -97,7 +98,7 @@ void add_heat_signs(const Facts& facts, Signs& signs) {
   for (const NvmlDevice& card : facts.nvidia.nvml.devices.value_or({})) {
     const auto& degrees = card.state.temperature_c;
     if (degrees.value_or(0) < hot || card.state.clock_reasons) continue;
-    signs.add({"card-is-hot", {clue_at(say("symptoms.temperature").with("degrees", *degrees), degrees)}});
+    signs.add({"card-is-hot", {evidence_at(say("symptoms.temperature").with("degrees", *degrees), degrees)}});
   }
 }
 
@@ -105,10 +106,10 @@ void add_heat_signs(const Facts& facts, Signs& signs) {
 void add_toolkit_signs(const Facts& facts, Signs& signs) {
   const auto& nvcc = facts.toolkits.active;
   if (!nvcc) return;
-  for (const Sighting& seen : facts.log.seen_libraries) {
+  for (const LogEvent& seen : facts.log.seen_libraries) {
     if (!seen.name.starts_with("cuda-") || !contains(seen.text, "cudatoolkit")) continue;
     if (Version(seen.name.substr(5))[0] == Version(nvcc->version)[0]) continue;
-    signs.add({"nvcc-differs-from-conda", {clue_from(seen), clue_at(quote("nvcc " + nvcc->version), nvcc)}});
+    signs.add({"nvcc-differs-from-conda", {evidence_from(seen), evidence_at(quote("nvcc " + nvcc->version), nvcc)}});
   }
 }
 
@@ -124,7 +125,7 @@ void add_framework_signs(const Facts& facts, Signs& signs) {
   const auto is_for_cpu = [](const Framework& one) { return one.extends || one.backend == Backend::cpu; };
   if (!std::all_of(facts.frameworks.begin(), facts.frameworks.end(), is_for_cpu)) signs.add({"may-have-gpu-build"});
   for (const Distribution& listed : facts.python.distributions.value_or({})) {
-    const Draft::Clue entry{quote(cat(listed.name, ' ', listed.version)), listed.source, listed.line};
+    const RawEvidence entry{quote(cat(listed.name, ' ', listed.version)), listed.source, listed.line};
     signs.add({"lists-" + listed.name, {entry}});
     const Sign* missing = signs.find("module-not-found");
     const std::string module = listed.name.substr(0, listed.name.find('-'));
@@ -144,10 +145,10 @@ void add_framework_signs(const Facts& facts, Signs& signs) {
 
 }  // namespace
 
-Draft::Clue clue_from(const Sighting& line) { return {quote(line.text), line.source, line.line}; }
+RawEvidence evidence_from(const LogEvent& line) { return {quote(line.text), line.source, line.line}; }
 
 Signs::Signs(const Facts& facts) {
-  for (const Sighting& symptom : facts.log.symptoms) add({symptom.name, {clue_from(symptom)}});
+  for (const LogEvent& symptom : facts.log.symptoms) add({symptom.name, {evidence_from(symptom)}});
   add_platform_signs(facts, *this);
   add_card_signs(facts, *this);
   add_dkms_signs(facts, *this);

@@ -7,7 +7,7 @@ namespace gpudoctor {
 
 struct Sign {
   std::string name;
-  std::vector<Draft::Clue> evidence = {};
+  std::vector<RawEvidence> evidence = {};
   std::optional<Message> title = {};  // more exact than the cause's own
 };
 
@@ -23,7 +23,7 @@ class Signs {
   std::vector<Sign> signs_;
 };
 
-Draft::Clue clue_from(const Sighting& line);
+RawEvidence evidence_from(const LogEvent& line);
 // Adds what the libraries that failed to load come to.
 void add_library_signs(const Facts& facts, Signs& signs);
 

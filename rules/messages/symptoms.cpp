@@ -16,15 +16,15 @@ namespace {
 
 Outcome known_messages(const Facts& facts);
 
-void cite_sign(Draft& draft, const Sign& sign) {
+void cite_sign(RawFinding& draft, const Sign& sign) {
   draft.evidence.insert(draft.evidence.end(), sign.evidence.begin(), sign.evidence.end());
 }
 
 // The framework that the evidence names, else the only one in the log.
-std::optional<Framework> framework_concerned(const Facts& facts, const Draft& draft) {
+std::optional<Framework> framework_concerned(const Facts& facts, const RawFinding& draft) {
   std::string quoted;
-  for (const Draft::Clue& clue : draft.evidence) {
-    for (const auto& value : clue.text.values) quoted += lower(value.second);
+  for (const RawEvidence& item : draft.evidence) {
+    for (const auto& value : item.text.values) quoted += lower(value.second);
   }
   if (contains(quoted, "bitsandbytes") || contains(quoted, "xformers")) return std::nullopt;
   for (const char* name : {"torch", "tensorflow", "jax", "onnxruntime", "paddle", "cupy"}) {
@@ -36,7 +36,7 @@ std::optional<Framework> framework_concerned(const Facts& facts, const Draft& dr
   return std::nullopt;
 }
 
-void fit_remedy(const Facts& facts, Draft& draft) {
+void fit_remedy(const Facts& facts, RawFinding& draft) {
   if (draft.id != "package.cpu-build" && draft.id != "package.arch-missing" && draft.id != "package.wrong-vendor")
     return;
   const auto framework = framework_concerned(facts, draft);
@@ -47,17 +47,17 @@ void fit_remedy(const Facts& facts, Draft& draft) {
 }
 
 // The words that the machine's own rules have for such a card.
-void fit_wording(const Facts& facts, const Signs& signs, Draft& draft) {
+void fit_wording(const Facts& facts, const Signs& signs, RawFinding& draft) {
   if (signs.find("grace-card") && draft.id == "driver.fabric-manager") word_for_rack(draft);
   if (signs.find("grace-card") && draft.id == "memory.held-by-others") word_as_shared_memory(draft, facts);
   if (signs.find("contained-xid") && signs.find("ecc-error") && !signs.find("gpu-lost") && draft.id == "hardware.fault")
     word_as_contained(draft);
 }
 
-std::optional<Draft> draft_from(const Row& meaning, const Signs& signs) {
+std::optional<RawFinding> draft_from(const Row& meaning, const Signs& signs) {
   const Sign* symptom = signs.find(meaning["symptom"]);
   if (!symptom || signs.find(meaning["unless"])) return std::nullopt;
-  Draft draft = finding(meaning["cause"]);
+  RawFinding draft = finding(meaning["cause"]);
   if (draft.id.starts_with("library.")) draft.title = symptom->title;
   cite_sign(draft, *symptom);
   for (const std::string& needed : words(meaning["with"])) {
@@ -74,7 +74,7 @@ std::optional<Draft> draft_from(const Row& meaning, const Signs& signs) {
   return draft;
 }
 
-std::vector<Draft> found_by_other_rules(const Facts& facts) {
+std::vector<RawFinding> found_by_other_rules(const Facts& facts) {
   Outcome outcome;
   for (const Rule& rule : all_rules().rules) {
     if (rule.judge != known_messages) outcome += rule.judge(facts);
@@ -87,11 +87,11 @@ std::vector<Draft> found_by_other_rules(const Facts& facts) {
 Outcome known_messages(const Facts& facts) {
   if (facts.source != FactSource::log) return not_applicable();
   static const std::vector<Row> meanings = read_table("rules/messages/meanings.csv");
-  const std::vector<Draft> others = found_by_other_rules(facts);
+  const std::vector<RawFinding> others = found_by_other_rules(facts);
   Signs signs(facts);
-  for (const Draft& other : others) signs.add({other.id, other.evidence});
-  std::vector<Draft> certain;
-  std::vector<Draft> guesses;
+  for (const RawFinding& other : others) signs.add({other.id, other.evidence});
+  std::vector<RawFinding> certain;
+  std::vector<RawFinding> guesses;
   std::vector<const Sign*> judged;
   for (const Row& meaning : meanings) {
     const Sign* symptom = signs.find(meaning["symptom"]);
@@ -102,16 +102,16 @@ Outcome known_messages(const Facts& facts) {
     }
   }
 
-  std::vector<Draft> known = certain;
+  std::vector<RawFinding> known = certain;
   known.insert(known.end(), others.begin(), others.end());
-  for (Draft& guess : guesses) {
-    const auto outranks = [&](const Draft& other) { return severity_of(other) >= severity_of(guess); };
-    const auto accounts_for = [&](const Draft& other) {
+  for (RawFinding& guess : guesses) {
+    const auto outranks = [&](const RawFinding& other) { return severity_of(other) >= severity_of(guess); };
+    const auto accounts_for = [&](const RawFinding& other) {
       return outranks(other) && (other.id == guess.id || has(guess.alternatives, other.id));
     };
     if (const auto reason = std::find_if(known.begin(), known.end(), accounts_for); reason != known.end()) {
       // The engine joins findings of one cause, so this adds the line to that one's evidence.
-      Draft support = finding(reason->id).as(severity_of(*reason)).likely(reason->alternatives);
+      RawFinding support = finding(reason->id).as(severity_of(*reason)).likely(reason->alternatives);
       support.evidence = {guess.evidence.front()};
       if (reason->confidence == Confidence::likely) support.deciding_command = guess.deciding_command;
       certain.push_back(std::move(support));
@@ -121,7 +121,7 @@ Outcome known_messages(const Facts& facts) {
     }
   }
   Outcome outcome;
-  for (Draft& draft : certain) {
+  for (RawFinding& draft : certain) {
     fit_remedy(facts, draft);
     fit_wording(facts, signs, draft);
     outcome += std::move(draft);
@@ -134,8 +134,8 @@ Outcome quoted_findings(const Facts& facts) {
   Outcome outcome;
   for (const QuotedFinding& quoted : facts.log.quoted_findings) {
     if (!is_cause(quoted.headline.name)) continue;
-    Draft draft = finding(quoted.headline.name).as(quoted.warning ? Severity::warning : Severity::error);
-    draft.evidence = {clue_from(quoted.headline)};
+    RawFinding draft = finding(quoted.headline.name).as(quoted.warning ? Severity::warning : Severity::error);
+    draft.evidence = {evidence_from(quoted.headline)};
     outcome += quoted.likely ? draft.likely({}) : draft;
   }
   return outcome;
@@ -145,19 +145,19 @@ Outcome quoted_findings(const Facts& facts) {
 
 std::vector<Rule> symptoms_rules() { return {{"workload.bug", known_messages}, {"workload.bug", quoted_findings}}; }
 
-const Sighting* overruled_symptom(const Facts& facts) {
+const LogEvent* overruled_symptom(const Facts& facts) {
   const auto& symptoms = facts.log.symptoms;
-  const auto success = std::ranges::find(symptoms, "gpu-in-use", &Sighting::name);
+  const auto success = std::ranges::find(symptoms, "gpu-in-use", &LogEvent::name);
   if (success == symptoms.end() || success + 1 == symptoms.end()) return nullptr;
   Facts without = facts;
   without.log.symptoms.assign(success + 1, symptoms.end());
   // A list of devices has the CPU too.
-  std::erase_if(without.log.symptoms, [](const Sighting& seen) { return seen.name == "only-cpu-listed"; });
-  for (const Draft& draft : known_messages(without).findings) {
+  std::erase_if(without.log.symptoms, [](const LogEvent& seen) { return seen.name == "only-cpu-listed"; });
+  for (const RawFinding& draft : known_messages(without).findings) {
     if (severity_of(draft) == Severity::info || draft.evidence.empty()) continue;
-    const Draft::Clue& clue = draft.evidence.front();
-    const auto seen = std::find_if(success + 1, symptoms.end(), [&](const Sighting& one) {
-      return one.source == clue.source && one.line == clue.line;
+    const RawEvidence& item = draft.evidence.front();
+    const auto seen = std::find_if(success + 1, symptoms.end(), [&](const LogEvent& one) {
+      return one.source == item.source && one.line == item.line;
     });
     if (seen != symptoms.end()) return &*seen;
   }

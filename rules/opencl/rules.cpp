@@ -64,9 +64,9 @@ const Device* main_card(const Facts& facts) {
 }
 
 // Whoever pastes what OpenCL sees is trying to use it.
-Draft opencl_gap(const Facts& facts, const char* cause) {
+RawFinding opencl_gap(const Facts& facts, const char* cause) {
   const auto user = opencl_user(facts);
-  Draft draft = finding(cause).as(user || facts.source == FactSource::log ? Severity::error : Severity::info);
+  RawFinding draft = finding(cause).as(user || facts.source == FactSource::log ? Severity::error : Severity::info);
   if (user) draft.because(say("opencl.needed-by").with("package", *user), facts.python.distributions);
   cite_variable(draft, facts, "OCL_ICD_VENDORS");
   return draft;
@@ -92,16 +92,16 @@ bool environment_may_offer(const Facts& facts, const Device& card) {
   });
 }
 
-std::optional<TrialResult> import_result(const Facts& facts) {
+std::optional<ImportResult> import_result(const Facts& facts) {
   const Framework* pyopencl = find_framework(facts.frameworks, "pyopencl");
   return pyopencl && pyopencl->trial ? std::optional(pyopencl->trial->result) : std::nullopt;
 }
 
 Outcome environment_not_run(const Facts& facts) {
-  if (import_result(facts) == TrialResult::ran_on_gpu) return pass();
+  if (import_result(facts) == ImportResult::ran_on_gpu) return pass();
   Outcome outcome =
       undecided(say(is_blind_to_system(facts) ? "opencl.only-own-not-run" : "opencl.environment-not-run"));
-  outcome.doubts.front().framework = "pyopencl";
+  outcome.undecided_reasons.front().framework = "pyopencl";
   return outcome;
 }
 
@@ -112,7 +112,7 @@ bool waits_for_own_loader(const Facts& facts) {
          std::ranges::any_of(facts.opencl.icds.value_or({}), loads);
 }
 
-Draft& link_system_into_conda(Draft& draft, const Facts& facts) {
+RawFinding& link_system_into_conda(RawFinding& draft, const Facts& facts) {
   draft.because(say("opencl.own-folder"), facts.opencl.environment.value_or(EnvironmentOpencl{}).vendors);
   return draft.fix(say("opencl.link-system"), cat("conda install -c conda-forge -p ",
                                                   shell_quote(facts.python.prefix.value_or("")), " ocl-icd-system"));
@@ -123,7 +123,7 @@ Outcome no_platform(const Facts& facts) {
   if (!environment_icds(facts).empty()) return pass();
   if (waits_for_own_loader(facts)) return environment_not_run(facts);
   if (is_blind_to_system(facts)) {
-    Draft draft = opencl_gap(facts, "opencl.no-platform");
+    RawFinding draft = opencl_gap(facts, "opencl.no-platform");
     if (opencl.icds.value_or({}).empty()) draft.fix(install_opencl(facts, main_card(facts)));
     return link_system_into_conda(draft, facts);
   }
@@ -132,7 +132,7 @@ Outcome no_platform(const Facts& facts) {
     if (!opencl.icds.is_settled()) return opencl_user(facts) ? undecided(opencl.icds) : not_applicable();
     if (const auto unasked = unasked_icd(facts)) return undecided(*unasked);
   }
-  Draft draft = opencl_gap(facts, "opencl.no-platform");
+  RawFinding draft = opencl_gap(facts, "opencl.no-platform");
   const bool lacks_loader = opencl.loader.is_absent() && !opencl.environment;
   if (lacks_loader) draft.because(say("opencl.no-loader"), opencl.loader);
   if (lacks_loader && !opencl.icds.value_or({}).empty()) {
@@ -151,14 +151,14 @@ Remedy repair_icd(const Facts& facts, const std::string& file) {
 }
 
 Outcome broken_icd(const Facts& facts) {
-  Outcome outcome = doubt_if_unreadable(facts.opencl.icds);
+  Outcome outcome = undecided_if_unreadable(facts.opencl.icds);
   const std::vector<Icd> icds = facts.opencl.icds.value_or({});
   for (const Icd& icd : icds) {
     if (!icd.load_error) {
       outcome += icd.platforms ? pass() : undecided(icd.platforms);
       continue;
     }
-    Draft draft = finding("opencl.broken-icd").because(say("opencl.names").with("library", icd.library), icd.file);
+    RawFinding draft = finding("opencl.broken-icd").because(say("opencl.names").with("library", icd.library), icd.file);
     draft.because(quote(*icd.load_error), icd.load_error);
     if (icd.library.ends_with('\r')) {
       draft.fix(say("opencl.crlf"), "sudo sed -i 's/\\r$//' " + shell_quote(icd.file));
@@ -177,7 +177,7 @@ Outcome broken_icd(const Facts& facts) {
       outcome += still_starting(facts, stuck);
       continue;
     }
-    Draft draft = finding("opencl.broken-icd");
+    RawFinding draft = finding("opencl.broken-icd");
     cite_stuck_call(draft, stuck);
     draft.titled(say("opencl.stuck").with("call", stuck.call));
     for (const Icd& icd : icds) {
@@ -197,11 +197,11 @@ Outcome no_gpu_device(const Facts& facts) {
   const std::vector<Icd> own = environment_icds(facts);
   if (in_system && !is_blind_to_system(facts)) return pass();
   const bool may_offer = environment_may_offer(facts, *card) || waits_for_own_loader(facts);
-  if (may_offer && import_result(facts) != TrialResult::cpu_only) return environment_not_run(facts);
+  if (may_offer && import_result(facts) != ImportResult::cpu_only) return environment_not_run(facts);
   if (const auto unasked = unasked_icd(facts); unasked && !is_blind_to_system(facts)) return undecided(*unasked);
   if (own.empty() && (platforms.empty() || is_blind_to_system(facts))) return not_applicable();
 
-  Draft draft = opencl_gap(facts, "opencl.no-gpu-device").about(card);
+  RawFinding draft = opencl_gap(facts, "opencl.no-gpu-device").about(card);
   cite_card(draft, facts, *card);
   for (const Icd& icd : own)
     draft.because(say("opencl.own-lacks-gpu").with("library", base_name(icd.library)), icd.file);

@@ -32,9 +32,9 @@ bool is_gpu_optional(const Facts& facts, const Installed& framework) {
          reason_to_stay_on_cpu(target_of(facts), {.framework = framework.name, .version = framework.version});
 }
 
-Draft unfit_build(const Facts& facts, const Installed& framework, const std::string& cause, const Device& card) {
+RawFinding unfit_build(const Facts& facts, const Installed& framework, const std::string& cause, const Device& card) {
   const char* key = framework.backend == Backend::cpu ? "package.no-gpu-code" : "package.built-for";
-  Draft draft = finding_about(facts, framework, cause);
+  RawFinding draft = finding_about(facts, framework, cause);
   draft.titled(say_of(framework, cause + ".title").with("backend", backend_title(*framework.backend)))
       .because(say_of(framework, key).with("backend", backend_label(framework)), framework.source, framework.line);
   draft.because(say("package.has-card").with("model", card.model), card.name);
@@ -72,7 +72,7 @@ Outcome wrong_vendor(const Facts& facts, const Installed& framework) {
   if (std::any_of(own.begin(), own.end(), can_serve)) return pass();
   // A log may show one card of several, and a driver speaks for a card that it does not show.
   if (!knows_all_cards(facts) && vendor == Vendor::nvidia && driver_version(facts.nvidia)) return pass();
-  Draft draft = unfit_build(facts, framework, "package.wrong-vendor", *cards.front());
+  RawFinding draft = unfit_build(facts, framework, "package.wrong-vendor", *cards.front());
   return knows_all_cards(facts) ? draft : draft.likely({"driver.missing"});
 }
 

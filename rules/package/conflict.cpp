@@ -12,8 +12,8 @@ namespace {
 using Variants = std::vector<const Distribution*>;
 
 // OpenCV and Triton have twins too, and none of those is a CPU build over a GPU build.
-bool has_cpu_and_gpu_variants(const Twins& twins) {
-  return gpu_package(twins.import_name) || has({"mxnet", "faiss", "xgboost"}, twins.import_name);
+bool has_cpu_and_gpu_variants(const ConflictingPackages& conflicting) {
+  return gpu_package(conflicting.import_name) || has({"mxnet", "faiss", "xgboost"}, conflicting.import_name);
 }
 
 // It installs no file of its own, and only brings `other` in.
@@ -28,9 +28,9 @@ bool is_front_for(const Distribution& one, const Distribution& other) {
   });
 }
 
-Variants variants_in(const Facts& facts, const Twins& twins) {
+Variants variants_in(const Facts& facts, const ConflictingPackages& conflicting) {
   Variants variants;
-  for (const std::string& name : twins.distributions) {
+  for (const std::string& name : conflicting.distributions) {
     if (const Distribution* found = find_distribution(facts.python, name)) variants.push_back(found);
   }
   for (std::size_t index = variants.size(); index-- > 0;) {
@@ -74,10 +74,10 @@ const Distribution& gpu_variant(const Variants& variants) {
   return **std::max_element(variants.begin(), variants.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
 }
 
-Remedy keep_one_variant(const Facts& facts, const Twins& twins, const Variants& variants) {
+Remedy keep_one_variant(const Facts& facts, const ConflictingPackages& conflicting, const Variants& variants) {
   const Distribution& kept = gpu_variant(variants);
-  if (!compute_cards(facts).empty() && package_named(twins.import_name)) {
-    Remedy fitted = install_gpu_build(facts, twins.import_name, kept.version);
+  if (!compute_cards(facts).empty() && package_named(conflicting.import_name)) {
+    Remedy fitted = install_gpu_build(facts, conflicting.import_name, kept.version);
     if (!fitted.command.empty()) return fitted;
   }
   Installation installation{.install = {cat(kept.name, "==", kept.version)}};
@@ -85,15 +85,15 @@ Remedy keep_one_variant(const Facts& facts, const Twins& twins, const Variants& 
   return {say("package.keep-one").with("package", kept.name), install_command(facts, installation)};
 }
 
-Outcome judge_twins(const Facts& facts, const Twins& twins, const Installed* framework) {
-  const Variants variants = variants_in(facts, twins);
+Outcome judge_conflict(const Facts& facts, const ConflictingPackages& conflicting, const Installed* framework) {
+  const Variants variants = variants_in(facts, conflicting);
   if (variants.empty()) return not_applicable();
   if (variants.size() == 1 || are_one_build(variants)) return pass();
   // In separate folders the first on the path hides the other, and both stay whole.
   if (!share_a_folder(facts, variants) && framework && framework->backend != Backend::cpu) return pass();
 
-  Draft draft = finding("package.cpu-gpu-conflict").about(facts.python, twins.import_name);
-  draft.titled(say("package.conflict.title").with("package", package_title(twins.import_name)));
+  RawFinding draft = finding("package.cpu-gpu-conflict").about(facts.python, conflicting.import_name);
+  draft.titled(say("package.conflict.title").with("package", package_title(conflicting.import_name)));
   for (const Distribution* variant : variants) {
     const bool overwritten = variant->files.value_or({}).changed > 0;
     const char* key = overwritten ? "package.overwritten" : "package.installed";
@@ -106,16 +106,16 @@ Outcome judge_twins(const Facts& facts, const Twins& twins, const Installed* fra
         framework->source);
   }
   if (gpu_variant_is_whole(framework, variants)) draft.as(Severity::warning).explained(say("package.conflict.dormant"));
-  return draft.fix(keep_one_variant(facts, twins, variants));
+  return draft.fix(keep_one_variant(facts, conflicting, variants));
 }
 
 Outcome cpu_gpu_conflict(const Facts& facts) {
   if (!facts.python.distributions) return not_applicable();
   const std::vector<Installed> frameworks = installed_frameworks(facts);
   Outcome outcome;
-  for (const Twins& twins : twin_groups()) {
-    if (has_cpu_and_gpu_variants(twins))
-      outcome += judge_twins(facts, twins, installed_named(frameworks, twins.import_name));
+  for (const ConflictingPackages& conflicting : twin_groups()) {
+    if (has_cpu_and_gpu_variants(conflicting))
+      outcome += judge_conflict(facts, conflicting, installed_named(frameworks, conflicting.import_name));
   }
   return outcome;
 }

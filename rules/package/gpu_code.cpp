@@ -68,8 +68,8 @@ Remedy code_for_radeon(const Facts& facts, const Installed& framework, const std
   return sibling && (gfx_version(gfx)[0] < 11 || build.command.empty()) ? *sibling : build;
 }
 
-Draft no_code_for(const Facts& facts, const Installed& framework, const Device& card, Message why) {
-  Draft draft = finding_about(facts, framework, "package.arch-missing");
+RawFinding no_code_for(const Facts& facts, const Installed& framework, const Device& card, Message why) {
+  RawFinding draft = finding_about(facts, framework, "package.arch-missing");
   draft.about(card)
       .titled(say_of(framework, "package.arch-missing.title").with("model", card.model))
       .because(std::move(why), framework.source, framework.line)
@@ -106,8 +106,8 @@ Outcome code_for_card(const Facts& facts, const Installed& framework, const Devi
     return unseen ? undecided(say_of(framework, "package.code-unread")) : pass();
   }
   const char* key = framework.assumed_architectures ? "package.published-code" : "package.holds-code";
-  Draft draft = no_code_for(facts, framework, card,
-                            say_of(framework, key).with("architectures", join(framework.architectures, " ")));
+  RawFinding draft = no_code_for(facts, framework, card,
+                                 say_of(framework, key).with("architectures", join(framework.architectures, " ")));
   if (architecture != *card.architecture) cite_variable(draft, facts, "HSA_OVERRIDE_GFX_VERSION");
   if (!framework.partial_architectures.empty() &&
       code_fit(framework.partial_architectures, architecture) != CodeFit::no_code) {
@@ -127,7 +127,7 @@ Outcome arch_missing(const Facts& facts, const Installed& framework) {
     Outcome one = code_for_card(facts, framework, *card);
     // The default device works, or only an extension's own functions fail.
     const bool minor = outcome.passed || (framework.extends && framework.name != "torchvision");
-    for (Draft& draft : one.findings) {
+    for (RawFinding& draft : one.findings) {
       if (minor) draft.as(Severity::warning);
     }
     outcome += one;
@@ -135,7 +135,7 @@ Outcome arch_missing(const Facts& facts, const Installed& framework) {
   return outcome;
 }
 
-Draft& add_driver_ceiling(Draft& draft, const Facts& facts) {
+RawFinding& add_driver_ceiling(RawFinding& draft, const Facts& facts) {
   const Fact<std::string> driver = driver_version(facts.nvidia);
   return draft.because(say(driver ? "package.driver-ceiling" : "package.ceiling")
                            .with("driver", driver.value_or(""))
@@ -174,7 +174,7 @@ Outcome driver_older_than_build(const Facts& facts, const Installed& framework) 
     return fit == DriverFit::unknown ? undecided(say_of(framework, "package.runtime-unknown")) : pass();
   }
   const Version needed = fit == DriverFit::too_old ? runtime_of(framework) : ptx_release_of(framework);
-  Draft draft = finding_about(facts, framework, "driver.too-old");
+  RawFinding draft = finding_about(facts, framework, "driver.too-old");
   draft.titled(say_of(framework, "package.driver-too-old.title").with("cuda", needed.text()))
       .because(say_of(framework, "package.built-for").with("backend", backend_label(framework)), framework.source,
                framework.line);
@@ -202,7 +202,7 @@ Outcome driver_older_than_toolkit(const Facts& facts) {
   const DriverFit fit = driver_fit(Version(toolkit->version), target_of(facts).cuda_ceiling);
   if (fit == DriverFit::unknown) return undecided(facts.nvidia.cuda.version);
   if (fit != DriverFit::too_old) return pass();
-  Draft draft = finding("driver.too-old").as(Severity::info).titled(say("package.toolkit-too-new.title"));
+  RawFinding draft = finding("driver.too-old").as(Severity::info).titled(say("package.toolkit-too-new.title"));
   draft.because(say("package.toolkit-is").with("cuda", toolkit->version), toolkit);
   return add_driver_ceiling(draft, facts).fix(driver_for(facts, Version(toolkit->version), false));
 }
@@ -217,9 +217,9 @@ Outcome toolkit_mismatch(const Facts& facts, const Installed& framework) {
   if (!built) return undecided(say_of(framework, "package.runtime-unknown"));
   if (Version(toolkit->version)[0] == built[0]) return pass();
 
-  Draft draft = finding_about(facts, framework, "toolkit.mismatch")
-                    .as(Severity::info)
-                    .explained(say("package.only-for-compiling"));
+  RawFinding draft = finding_about(facts, framework, "toolkit.mismatch")
+                         .as(Severity::info)
+                         .explained(say("package.only-for-compiling"));
   draft.because(say("package.toolkit-is").with("cuda", toolkit->version), toolkit)
       .because(say_of(framework, "package.built-for").with("backend", backend_label(framework)), framework.source,
                framework.line);

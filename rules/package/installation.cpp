@@ -78,7 +78,7 @@ Outcome damaged_files(const Facts& facts, const Installed& framework) {
     if (framework.unread) return undecided(say("package.unread").with("detail", *framework.unread));
     return framework.machine ? pass() : not_applicable();
   }
-  Draft draft =
+  RawFinding draft =
       finding_about(facts, framework, "package.broken-install").titled(say_of(framework, "package.broken.title"));
   std::vector<const Distribution*> owners;
   for (const DamagedFile& file : framework.damaged) {
@@ -123,7 +123,7 @@ Outcome broken_install(const Facts& facts) {
 Outcome pip_serves_another_python(const Facts& facts) {
   const Fact<OtherPython>& other = facts.python.other;
   if (!other) return other.is_absent() ? pass() : not_applicable();
-  Draft draft = finding("package.wrong-python").about(facts.python, {});
+  RawFinding draft = finding("package.wrong-python").about(facts.python, {});
   draft.because(say("package.python-runs").with("python", facts.python.executable.value_or("python")), "PATH");
   draft.because(say("package.pip-serves").with("python", other->executable), other);
   if (other->frameworks.empty() || !installed_frameworks(facts).empty()) {

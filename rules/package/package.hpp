@@ -14,6 +14,6 @@ std::vector<Rule> build_rules();
 std::vector<Rule> pairing_rules();
 std::vector<Rule> gpu_code_rules();
 std::vector<Rule> theano_rules();
-std::vector<Rule> trial_rules();
+std::vector<Rule> import_test_rules();
 
 }  // namespace gpudoctor

@@ -64,7 +64,7 @@ Strings lacking_from_torch(const Installed& extension) {
 }
 
 // Each of these adds evidence, and says whether the pair is sure to fail.
-bool add_release_evidence(Draft& draft, const Installed& extension, const Installed& torch) {
+bool add_release_evidence(RawFinding& draft, const Installed& extension, const Installed& torch) {
   const Strings required = requirements_on(extension.package, "torch");
   if (!meets_any(required, torch.version)) {
     draft.because(say_of(extension, "package.requires").with("requirement", "torch" + required.front()),
@@ -82,7 +82,7 @@ bool add_release_evidence(Draft& draft, const Installed& extension, const Instal
   return true;
 }
 
-bool add_binary_evidence(Draft& draft, const Facts& facts, const Installed& extension, const Installed& torch) {
+bool add_binary_evidence(RawFinding& draft, const Facts& facts, const Installed& extension, const Installed& torch) {
   // torchvision's operators, such as nms, then have no GPU version.
   const bool cpu_only = extension.name == "torchvision" && extension.backend == Backend::cpu &&
                         (torch.backend == Backend::cuda || torch.backend == Backend::rocm) &&
@@ -108,7 +108,7 @@ Outcome extension_and_torch(const Facts& facts, const Installed& extension) {
   if (torch->backend == Backend::cpu && extension.backend != Backend::cpu && !compute_cards(facts).empty())
     return not_applicable();
 
-  Draft draft = finding_about(facts, extension, "package.version-mismatch");
+  RawFinding draft = finding_about(facts, extension, "package.version-mismatch");
   const bool other_release = add_release_evidence(draft, extension, *torch);
   const bool other_binary = add_binary_evidence(draft, facts, extension, *torch);
   if (draft.evidence.empty()) return pass();
@@ -134,7 +134,7 @@ Outcome parts_of_jax(const Facts& facts, const Installed& framework) {
   const Distribution* jaxlib = find_distribution(facts.python, "jaxlib");
   if (framework.name != "jax" || !jax || !jaxlib) return not_applicable();
   bool matched = jaxlib_serves_jax(framework, *jax, *jaxlib);
-  Draft draft = finding_about(facts, framework, "package.version-mismatch");
+  RawFinding draft = finding_about(facts, framework, "package.version-mismatch");
   std::string extra;
   for (const Distribution& part : *facts.python.distributions) {
     if (package_of_distribution(part.name) != gpu_package("jax")) continue;

@@ -126,13 +126,13 @@ Outcome for_each_framework(const Facts& facts, Outcome (*judge)(const Facts&, co
   Outcome outcome;
   for (const Installed& framework : installed_frameworks(facts)) {
     Outcome own = judge(facts, framework);
-    for (Doubt& doubt : own.doubts) doubt.framework = framework.name;
+    for (UndecidedReason& doubt : own.undecided_reasons) doubt.framework = framework.name;
     outcome += own;
   }
   return outcome;
 }
 
-Draft finding_about(const Facts& facts, const Framework& framework, std::string cause_id) {
+RawFinding finding_about(const Facts& facts, const Framework& framework, std::string cause_id) {
   return finding(std::move(cause_id)).about(facts.python, framework.extends.value_or(framework.name));
 }
 

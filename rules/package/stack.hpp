@@ -27,7 +27,7 @@ Outcome each_framework(const Facts& facts) {
 }
 
 // A finding about a framework. One about an extension counts for the framework that it extends.
-Draft finding_about(const Facts& facts, const Framework& framework, std::string cause_id);
+RawFinding finding_about(const Facts& facts, const Framework& framework, std::string cause_id);
 // A message with {package} and {version} filled in.
 Message say_of(const Framework& framework, std::string key);
 // "CUDA 12.8", "ROCm 6.4", "CPU".

@@ -56,7 +56,7 @@ Outcome theano_and_pygpu(const Facts& facts, const Installed& theano) {
   if (theano.name != "theano" || !pygpu) return not_applicable();
   const auto expected = setting_of(theano, "gpuarray_api");
   const auto offered = setting_of(*pygpu, "gpuarray_api");
-  Draft draft = finding_about(facts, theano, "package.version-mismatch");
+  RawFinding draft = finding_about(facts, theano, "package.version-mismatch");
   if (expected && offered) {
     if (*expected == *offered) return pass();
     draft.because(say_of(theano, "package.expects-api").with("api", *expected), expected)

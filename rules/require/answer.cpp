@@ -154,12 +154,12 @@ FrameworkCheck::FrameworkCheck(const Report& report, const std::string& name, st
   alone.frameworks = {*framework_};
   for (const Rule& rule : rules) {
     const Outcome outcome = rule.judge(alone);
-    for (const Draft& draft : outcome.findings) {
+    for (const RawFinding& draft : outcome.findings) {
       if (draft.framework == name && severity_of(draft) == Severity::error && !has(report.ignored, draft.id))
         errors_.push_back(draft);
     }
-    for (const Doubt& doubt : outcome.doubts) {
-      if (doubt.framework == name && decides_gpu_use(rule.id)) doubts_.push_back(doubt.reason);
+    for (const UndecidedReason& doubt : outcome.undecided_reasons) {
+      if (doubt.framework == name && decides_gpu_use(rule.id)) undecided_reasons_.push_back(doubt.reason);
     }
   }
 }
@@ -172,17 +172,17 @@ Answer FrameworkCheck::on(const Device* card) const {
     return {false, say("require.not-installed"), cause_among(report_, nullptr, "package.wrong-python")};
   }
   const Message found = quote(cat(framework_->name, ' ', framework_->version));
-  for (const Draft& error : errors_) {
+  for (const RawFinding& error : errors_) {
     if (concerns(error.subject, card)) return {false, found, cause_among(report_, card, error.id).value_or(error.id)};
   }
   if (framework_->backend == Backend::cpu) return {false, found, "package.cpu-build"};
   const std::string_view api = api_of(framework_->backend.value_or(Backend::cpu));
   Answer answer = card ? opens(report_, *card, api) : no_device(report_, api);
   if (answer.met != true) return answer;
-  if (framework_->trial && framework_->trial->result == TrialResult::not_run)
+  if (framework_->trial && framework_->trial->result == ImportResult::not_run)
     return {std::nullopt, why_absent(absent(Absence::untrusted, framework_->trial->error.value_or("")))};
-  if (framework_->trial) return {framework_->trial->result == TrialResult::ran_on_gpu, found};
-  if (!doubts_.empty()) return {std::nullopt, doubts_.front()};
+  if (framework_->trial) return {framework_->trial->result == ImportResult::ran_on_gpu, found};
+  if (!undecided_reasons_.empty()) return {std::nullopt, undecided_reasons_.front()};
   if (!framework_->backend || framework_->unread) return {std::nullopt, found};
   return {true, found};
 }

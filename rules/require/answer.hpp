@@ -9,7 +9,7 @@ struct Answer {
   std::optional<bool> met;
   Message actual;
   std::optional<std::string> cause = {};
-  std::optional<Draft> finding = {};  // where the cause is a fault only because of the requirement
+  std::optional<RawFinding> finding = {};  // where the cause is a fault only because of the requirement
 };
 
 // Whether a compute API opens the device, or this one in particular.
@@ -27,8 +27,8 @@ class FrameworkCheck {
  private:
   const Report& report_;
   const Framework* framework_;
-  std::vector<Draft> errors_;
-  std::vector<Message> doubts_;
+  std::vector<RawFinding> errors_;
+  std::vector<Message> undecided_reasons_;
 };
 
 }  // namespace gpudoctor

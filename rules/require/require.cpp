@@ -26,7 +26,7 @@ Remedy driver_that_meets(const Facts& facts, const Demand& demand) {
   return {say("require.unknown-driver")};
 }
 
-Draft driver_falls_short(const Facts& facts, const Demand& demand, const Message& actual) {
+RawFinding driver_falls_short(const Facts& facts, const Demand& demand, const Message& actual) {
   const bool cuda = demand.need == Need::cuda_version;
   const Fact<std::string> driver = driver_version(facts.nvidia);
   return finding("driver.too-old")
@@ -167,8 +167,8 @@ Answer count_answer(const std::vector<Answers>& cards, const Answers& best, std:
       relevant.push_back(card[i]);
       if (!cause) cause = card[i].cause;
     }
-    const auto [failures, doubts] = shortfall(relevant);
-    sure += failures + doubts == 0 ? 1 : 0;
+    const auto [failures, undecided_reasons] = shortfall(relevant);
+    sure += failures + undecided_reasons == 0 ? 1 : 0;
     possible += failures == 0 ? 1 : 0;
   }
   if (sure >= least) return {true, quote(cat(sure))};

@@ -60,9 +60,9 @@ Remedy correct_override(const Facts& facts, const std::string& gfx) {
                       : run_as_sibling(facts, gfx, targets).value_or(unset_gfx_override(facts));
 }
 
-Draft misfit_override(const Facts& facts, const Device& card, const Version& claimed) {
+RawFinding misfit_override(const Facts& facts, const Device& card, const Version& claimed) {
   const std::string& gfx = *card.architecture;
-  Draft draft = finding("rocm.bad-override").about(card).fix(correct_override(facts, gfx));
+  RawFinding draft = finding("rocm.bad-override").about(card).fix(correct_override(facts, gfx));
   cite_variable(draft, facts, gfx_override);
   if (!claimed) return draft.because(say("rocm.malformed"), facts.amd.gpus);
   const bool once_worked = is_rdna1_as_rdna2(gfx, claimed);
@@ -116,7 +116,7 @@ Outcome bad_override(const Facts& facts) {
     }
   }
   // The variable applies to every card, and may have been set for the one that it fits.
-  for (Draft& draft : outcome.findings) draft.as(outcome.passed ? Severity::warning : Severity::error);
+  for (RawFinding& draft : outcome.findings) draft.as(outcome.passed ? Severity::warning : Severity::error);
   return outcome;
 }
 

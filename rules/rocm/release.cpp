@@ -29,10 +29,10 @@ Listing listing_of(const Facts& facts, const std::string& gfx) {
           dropped ? release[0] >= known->last_rocm[0] + 2 : too_new && release[0] < known->first_rocm[0]};
 }
 
-Draft unsupported_card(const Facts& facts, const Device& card, const Listing& listing, bool surely_fails) {
+RawFinding unsupported_card(const Facts& facts, const Device& card, const Listing& listing, bool surely_fails) {
   const Amd& amd = facts.amd;
   const std::string& gfx = *card.architecture;
-  Draft draft = finding("driver.unsupported-gpu").about(card);
+  RawFinding draft = finding("driver.unsupported-gpu").about(card);
   draft.as(surely_fails ? loss_of(facts, card) : Severity::warning)
       .titled(say("rocm.unsupported").with("version", *amd.rocm_version).with("gfx", gfx))
       .because(say("rocm.release").with("version", *amd.rocm_version), amd.rocm_version);
@@ -61,7 +61,7 @@ Outcome judge_by_code(const Facts& facts, const Device& card, const Listing& lis
     return listing.dropped && !gfx_override_of(facts) ? unsupported_card(facts, card, listing, false) : pass();
   }
   // HIP and OpenCL programs that bring their own code still run.
-  Draft draft = unsupported_card(facts, card, listing, listing.far || has_framework_for(facts, Backend::rocm));
+  RawFinding draft = unsupported_card(facts, card, listing, listing.far || has_framework_for(facts, Backend::rocm));
   if (has_own_code) {
     cite_variable(draft, facts, "HSA_OVERRIDE_GFX_VERSION");
     draft.remedies = {unset_gfx_override(facts)};
@@ -100,7 +100,7 @@ Outcome release_lacks_card(const Facts& facts) {
     return one.backend == Backend::rocm && (!one.architectures.empty() || one.device_packages);
   };
   if (!facts.amd.rocm_version || std::ranges::any_of(facts.frameworks, has_own_list))
-    return doubt_if_unreadable(facts.amd.rocm_version);
+    return undecided_if_unreadable(facts.amd.rocm_version);
   Outcome outcome;
   for (const Device* card : gpus(facts, Vendor::amd)) {
     if (is_meant_for_compute(facts, *card)) outcome += judge_release(facts, *card);

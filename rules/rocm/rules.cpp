@@ -22,7 +22,7 @@ Outcome judge_platform(const Facts& facts, const Device& card) {
   }
 
   const Severity loss = card.usable && !is_rocm_set_up(facts) ? Severity::info : loss_of(facts, card);
-  Draft draft = finding("rocm.platform").about(card).as(loss);
+  RawFinding draft = finding("rocm.platform").about(card).as(loss);
   cite_card(draft, facts, card);
   if (!refusals.empty()) {
     cite_event(draft, facts, refusals.back());
@@ -41,7 +41,7 @@ Outcome platform_lacks(const Facts& facts) {
   }
   if (facts.source != FactSource::log || !gpus(facts, Vendor::amd).empty()) return outcome;
   for (const KernelEvent& event : kernel_events(facts, KernelEventKind::no_pcie_atomics)) {
-    Draft draft = finding("rocm.platform").titled(say("rocm.no-atomics")).fix(say("rocm.no-atomics-fix"));
+    RawFinding draft = finding("rocm.platform").titled(say("rocm.no-atomics")).fix(say("rocm.no-atomics-fix"));
     cite_event(draft, facts, event);
     outcome += draft;
   }

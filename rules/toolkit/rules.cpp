@@ -21,8 +21,8 @@ const Distribution* compiling_package(const Facts& facts) {
 }
 
 // Beside a prebuilt framework, a toolkit is most often a leftover that nothing calls.
-Draft compiler_fault(const Facts& facts, const char* cause) {
-  Draft draft = finding(cause).as(has_framework_for(facts, Backend::cuda) ? Severity::info : Severity::warning);
+RawFinding compiler_fault(const Facts& facts, const char* cause) {
+  RawFinding draft = finding(cause).as(has_framework_for(facts, Backend::cuda) ? Severity::info : Severity::warning);
   if (const Distribution* package = compiling_package(facts)) {
     draft.as(Severity::error)
         .because(say("toolkit.needed-by").with("package", package->name), package->source, package->line);
@@ -37,7 +37,7 @@ Outcome compiler_unknown(const Facts& facts) {
                                                                               : undecided(why_absent(gcc));
 }
 
-void cite_toolkit(Draft& draft, const Fact<CudaToolkit>& toolkit) {
+void cite_toolkit(RawFinding& draft, const Fact<CudaToolkit>& toolkit) {
   draft.because(say("toolkit.active").with("version", toolkit->version).with("path", toolkit->path), toolkit);
 }
 
@@ -57,7 +57,7 @@ Outcome judge_absent_nvcc(const Facts& facts) {
     }
   }
   if (!compiling_package(facts) && !spare) return not_applicable();
-  Draft draft = compiler_fault(facts, "toolkit.missing").because(say("toolkit.no-nvcc"), toolkits.nvcc);
+  RawFinding draft = compiler_fault(facts, "toolkit.missing").because(say("toolkit.no-nvcc"), toolkits.nvcc);
   if (!compiling_package(facts)) draft.as(Severity::info);
   cite_variable(draft, facts, "CUDA_HOME");
   if (!spare) return draft;
@@ -75,7 +75,7 @@ Outcome compiler_missing(const Facts& facts) {
   }
   if (is_windows(facts) || toolkits.gcc_version) return pass();
   if (!toolkits.gcc_version.is_absent()) return compiler_unknown(facts);
-  Draft draft = compiler_fault(facts, "toolkit.missing").titled(say("toolkit.no-host-compiler"));
+  RawFinding draft = compiler_fault(facts, "toolkit.missing").titled(say("toolkit.no-host-compiler"));
   if (!compiling_package(facts)) draft.as(Severity::info);
   return draft.because(say("toolkit.no-gcc"), toolkits.gcc_version)
       .fix(say("toolkit.install-gcc"), install_packages(facts, {{Distro::debian, "g++"},
@@ -94,7 +94,7 @@ bool has_own_host_compiler(const Facts& facts) {
 Outcome host_compiler_too_new(const Facts& facts) {
   const Fact<CudaToolkit>& toolkit = facts.toolkits.active;
   const Fact<std::string>& gcc = facts.toolkits.gcc_version;
-  if (!toolkit) return doubt_if_unreadable(toolkit);
+  if (!toolkit) return undecided_if_unreadable(toolkit);
   if (!toolkit->has_nvcc || gcc.is_absent() || is_windows(facts) || has_own_host_compiler(facts))
     return not_applicable();
   if (!gcc) return compiler_unknown(facts);
@@ -103,7 +103,7 @@ Outcome host_compiler_too_new(const Facts& facts) {
   if (!newest) return undecided(say("toolkit.unknown-release").with("version", toolkit->version));
   if (Version(*gcc)[0] <= *newest) return pass();
 
-  Draft draft = compiler_fault(facts, "toolkit.host-compiler");
+  RawFinding draft = compiler_fault(facts, "toolkit.host-compiler");
   // A log lists the versions of a machine on which nothing may have been compiled.
   if (facts.source == FactSource::log) draft.as(Severity::info);
   cite_toolkit(draft, toolkit);
@@ -131,7 +131,7 @@ Outcome judge_target(const Facts& facts, const Device& card) {
   const bool dropped = capability < release->min_capability;
   if (!dropped && capability <= release->max_capability) return pass();
 
-  Draft draft = compiler_fault(facts, "toolkit.arch-unsupported").about(card);
+  RawFinding draft = compiler_fault(facts, "toolkit.arch-unsupported").about(card);
   if (facts.source == FactSource::log) draft.as(Severity::info);
   cite_toolkit(draft, toolkit);
   draft.because(say("toolkit.range")
@@ -148,7 +148,7 @@ Outcome judge_target(const Facts& facts, const Device& card) {
 
 Outcome cannot_target_card(const Facts& facts) {
   Outcome outcome;
-  if (!facts.toolkits.active) return doubt_if_unreadable(facts.toolkits.active);
+  if (!facts.toolkits.active) return undecided_if_unreadable(facts.toolkits.active);
   if (!facts.toolkits.active->has_nvcc) return outcome;
   for (const Device* card : gpus(facts, Vendor::nvidia)) {
     if (!is_masked_out(facts, *card)) outcome += judge_target(facts, *card);

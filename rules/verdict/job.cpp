@@ -3,21 +3,21 @@
 
 namespace gpudoctor {
 
-Verdict verdict_on_job(const Hearing& hearing) {
-  const Workload& job = hearing.report.facts.workload.value();
+Verdict verdict_on_job(const Diagnosis& diagnosis) {
+  const Workload& job = diagnosis.report.facts.workload.value();
   // The user ends a job with SIGINT or SIGTERM.
   const int status = job.exit_status.value_or(0);
   if (status != 0 && status != 130 && status != 143)
     return unproven(Verdict::Proof::lacking, say("verdict.job-failed").with("status", status));
-  if (has(hearing.report.passed, "workload.data-loader-bound")) {
+  if (has(diagnosis.report.passed, "workload.data-loader-bound")) {
     return {Verdict::Proof::shown, say("verdict.job-busy")
                                        .with("idle", cat(fixed(100 * job.idle_share.value_or(0), 0), '%'))
                                        .with("most", fixed(job.max_speedup.value_or(1), 1))};
   }
   for (const char* id : {"workload.data-loader-bound", "workload.on-cpu"}) {
-    const auto outcome = hearing.outcomes.find(id);
-    if (outcome != hearing.outcomes.end() && !outcome->second.doubts.empty())
-      return unproven(Verdict::Proof::lacking, outcome->second.doubts.front().reason);
+    const auto outcome = diagnosis.outcomes.find(id);
+    if (outcome != diagnosis.outcomes.end() && !outcome->second.undecided_reasons.empty())
+      return unproven(Verdict::Proof::lacking, outcome->second.undecided_reasons.front().reason);
   }
   return unproven(Verdict::Proof::lacking, say("absence.no-evidence"));
 }

@@ -10,7 +10,7 @@ namespace {
 
 bool shows_gpu_at_work(const Facts& facts) {
   const auto counts = [&](const std::string& source) { return !has(facts.log.prose, source); };
-  for (const Sighting& seen : facts.log.symptoms) {
+  for (const LogEvent& seen : facts.log.symptoms) {
     if (seen.name == "gpu-in-use" && counts(seen.source)) return true;
   }
   for (const NvmlDevice& card : facts.nvidia.nvml.devices.value_or({})) {
@@ -43,7 +43,7 @@ std::optional<Message> unexplained_failure(const Facts& facts, const std::vector
   const auto is_open = [&](const Fact<std::string>& sign) { return sign && !is_cited(sign, findings); };
   Fact<std::string> sign = is_open(facts.log.last_error) ? facts.log.last_error : facts.log.failure;
   // This runs the rules again, so it comes last.
-  if (const Sighting* overruled = is_open(sign) ? nullptr : overruled_symptom(facts))
+  if (const LogEvent* overruled = is_open(sign) ? nullptr : overruled_symptom(facts))
     sign = {overruled->text, overruled->source, overruled->line};
   if (is_open(sign))
     return say("verdict.unknown-failure").with("source", sign.source).with("line", sign.line).with("text", *sign);
@@ -62,7 +62,7 @@ Verdict proof_in(const Facts& facts) {
 }
 
 void add_remarks(Verdict& verdict, const Facts& facts) {
-  for (const Sighting& symptom : facts.log.symptoms) {
+  for (const LogEvent& symptom : facts.log.symptoms) {
     if (!symptom.name.starts_with("harmless-")) continue;
     const std::string place = facts.log.sources.size() > 1 ? cat(symptom.source, ':', symptom.line) : cat(symptom.line);
     verdict.notes.push_back(in_a_row({say("symptoms.harmless").with("line", place), say("symptoms." + symptom.name)}));

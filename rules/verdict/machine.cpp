@@ -67,8 +67,8 @@ std::optional<Message> unfinished_kernels(const Facts& facts) {
   return std::nullopt;
 }
 
-std::optional<Message> blocked_check(const Hearing& hearing) {
-  const Facts& facts = hearing.report.facts;
+std::optional<Message> blocked_check(const Diagnosis& diagnosis) {
+  const Facts& facts = diagnosis.report.facts;
   for (const StuckCall& stuck : facts.stuck_calls) {
     if (may_be_starting(facts, stuck)) return why_still_starting(facts, stuck);
   }
@@ -78,9 +78,9 @@ std::optional<Message> blocked_check(const Hearing& hearing) {
     if (unasked && (nvidia || (!card->usable && is_meant_for_compute(facts, *card)))) return why_absent(*unasked);
   }
   if (is_unreadable(facts.python.distributions)) return why_absent(facts.python.distributions);
-  for (const Undecided& open : hearing.report.undecided) {
-    if (has(hearing.report.ignored, open.id)) continue;
-    for (const Doubt& doubt : hearing.outcomes.at(open.id).doubts) {
+  for (const Undecided& open : diagnosis.report.undecided) {
+    if (has(diagnosis.report.ignored, open.id)) continue;
+    for (const UndecidedReason& doubt : diagnosis.outcomes.at(open.id).undecided_reasons) {
       // An OpenCL driver that root may not load matters to a card that needs it, as above, and to its programs.
       if (open.id.starts_with("opencl.") && doubt.missing.absence == Absence::untrusted && !opencl_user(facts))
         continue;
@@ -90,10 +90,10 @@ std::optional<Message> blocked_check(const Hearing& hearing) {
   return unfinished_kernels(facts);
 }
 
-std::optional<Message> doubt_about(const Hearing& hearing, const Installed& framework) {
-  for (const auto& [id, outcome] : hearing.outcomes) {
-    for (const Doubt& doubt : outcome.doubts) {
-      if (doubt.framework == framework.name && decides_gpu_use(id) && !has(hearing.report.ignored, id))
+std::optional<Message> why_undecided(const Diagnosis& diagnosis, const Installed& framework) {
+  for (const auto& [id, outcome] : diagnosis.outcomes) {
+    for (const UndecidedReason& doubt : outcome.undecided_reasons) {
+      if (doubt.framework == framework.name && decides_gpu_use(id) && !has(diagnosis.report.ignored, id))
         return doubt.reason;
     }
   }
@@ -103,9 +103,9 @@ std::optional<Message> doubt_about(const Hearing& hearing, const Installed& fram
 }
 
 // An ignored cause may still keep a framework from the GPU.
-bool has_fault(const Hearing& hearing, const Installed& framework) {
-  return std::ranges::any_of(hearing.outcomes, [&](const auto& entry) {
-    return std::ranges::any_of(entry.second.findings, [&](const Draft& draft) {
+bool has_fault(const Diagnosis& diagnosis, const Installed& framework) {
+  return std::ranges::any_of(diagnosis.outcomes, [&](const auto& entry) {
+    return std::ranges::any_of(entry.second.findings, [&](const RawFinding& draft) {
       return draft.framework == framework.name && draft.severity != Severity::info;
     });
   });
@@ -120,17 +120,17 @@ struct Software {
   std::vector<Verdict::Unjudged> not_checked;
 };
 
-void add_framework(Software& software, const Hearing& hearing, const Installed& framework, const Cards& ready) {
-  const auto doubt = doubt_about(hearing, framework);
+void add_framework(Software& software, const Diagnosis& diagnosis, const Installed& framework, const Cards& ready) {
+  const auto doubt = why_undecided(diagnosis, framework);
   if (doubt) software.not_checked.push_back({framework.name, framework.version, *doubt});
   if (framework.extends) return;
   const std::string title(trim(cat(package_title(framework.name), ' ', split(framework.version, '+').front())));
   software.found.push_back(title);
   if (framework.gpu_optional) return;
   if (doubt && !software.doubt) software.doubt = doubt;
-  if (doubt || framework.backend == Backend::cpu || has_fault(hearing, framework)) return;
+  if (doubt || framework.backend == Backend::cpu || has_fault(diagnosis, framework)) return;
   const std::string_view api = api_of(framework.backend.value_or(Backend::cpu));
-  const bool live = hearing.report.facts.source == FactSource::machine;
+  const bool live = diagnosis.report.facts.source == FactSource::machine;
   for (const Device* card : ready) {
     if (vendor_of_backend(framework.backend).value_or(card->vendor) != card->vendor) continue;
     if (live && !api.empty() && !has(card->apis, api)) continue;
@@ -139,10 +139,10 @@ void add_framework(Software& software, const Hearing& hearing, const Installed& 
   }
 }
 
-Software software_of(const Hearing& hearing, const Cards& ready) {
-  const Facts& facts = hearing.report.facts;
+Software software_of(const Diagnosis& diagnosis, const Cards& ready) {
+  const Facts& facts = diagnosis.report.facts;
   Software software;
-  for (const Installed& framework : installed_frameworks(facts)) add_framework(software, hearing, framework, ready);
+  for (const Installed& framework : installed_frameworks(facts)) add_framework(software, diagnosis, framework, ready);
   for (const Distribution& package : facts.python.distributions.value_or({})) {
     if (is_unjudged_gpu_software(package.name))
       software.not_checked.push_back({package.name, package.version, say("verdict.no-check")});
@@ -184,10 +184,10 @@ Message what_works(const Facts& facts, const Cards& ready, const Software& softw
   return scope ? in_a_row({cards, *scope}) : cards;
 }
 
-Verdict proof_of(const Hearing& hearing, const Cards& ready, const Software& software) {
+Verdict proof_of(const Diagnosis& diagnosis, const Cards& ready, const Software& software) {
   using enum Verdict::Proof;
-  const Report& report = hearing.report;
-  if (const auto obstacle = blocked_check(hearing)) return unproven(blocked, *obstacle);
+  const Report& report = diagnosis.report;
+  if (const auto obstacle = blocked_check(diagnosis)) return unproven(blocked, *obstacle);
   if (software.doubt) return unproven(ready.empty() ? lacking : blocked, *software.doubt);
   Strings ignored;
   bool excuses_lack = false;
@@ -206,11 +206,11 @@ Verdict proof_of(const Hearing& hearing, const Cards& ready, const Software& sof
 
 }  // namespace
 
-Verdict verdict_on_machine(const Hearing& hearing) {
-  const Python& python = hearing.report.facts.python;
-  const Cards ready = ready_cards(hearing.report.facts);
-  const Software software = software_of(hearing, ready);
-  Verdict verdict = proof_of(hearing, ready, software);
+Verdict verdict_on_machine(const Diagnosis& diagnosis) {
+  const Python& python = diagnosis.report.facts.python;
+  const Cards ready = ready_cards(diagnosis.report.facts);
+  const Software software = software_of(diagnosis, ready);
+  Verdict verdict = proof_of(diagnosis, ready, software);
   verdict.scope = scope_of(python, software);
   verdict.not_checked = software.not_checked;
   if (python.passed_over)

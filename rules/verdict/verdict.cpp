@@ -8,22 +8,22 @@ Verdict unproven(Verdict::Proof proof, Message reason) {
   return {proof, in_a_row({say("verdict.undecided"), std::move(reason)})};
 }
 
-Verdict verdict_on(const Hearing& hearing) {
-  const Facts& facts = hearing.report.facts;
-  Verdict verdict = facts.workload                    ? verdict_on_job(hearing)
-                    : facts.source == FactSource::log ? verdict_on_log(facts, hearing.report.findings)
-                                                      : verdict_on_machine(hearing);
-  if (!hearing.logs) return verdict;
+Verdict verdict_on(const Diagnosis& diagnosis) {
+  const Facts& facts = diagnosis.report.facts;
+  Verdict verdict = facts.workload                    ? verdict_on_job(diagnosis)
+                    : facts.source == FactSource::log ? verdict_on_log(facts, diagnosis.report.findings)
+                                                      : verdict_on_machine(diagnosis);
+  if (!diagnosis.logs) return verdict;
   // A text beside a report need not show a GPU at work, but it must show no failure.
-  Verdict text = verdict_on_log(*hearing.logs, hearing.report.findings, true);
-  if (!hearing.unexplained.empty()) {
-    const Draft::Clue& symptom = hearing.unexplained.front();
+  Verdict text = verdict_on_log(*diagnosis.logs, diagnosis.report.findings, true);
+  if (!diagnosis.unexplained.empty()) {
+    const RawEvidence& symptom = diagnosis.unexplained.front();
     text = unproven(
         Verdict::Proof::blocked,
         in_a_row({say("verdict.ruled-out").with("source", symptom.source).with("line", symptom.line), symptom.text}));
   }
   if (text.proof == Verdict::Proof::blocked) {
-    if (verdict.proof == Verdict::Proof::shown && std::ranges::none_of(hearing.report.findings, is_fault))
+    if (verdict.proof == Verdict::Proof::shown && std::ranges::none_of(diagnosis.report.findings, is_fault))
       verdict.scope = verdict.headline;
     verdict.proof = text.proof;
     verdict.headline = text.headline;

@@ -5,11 +5,11 @@
 
 namespace gpudoctor {
 
-Verdict verdict_on(const Hearing& hearing);
+Verdict verdict_on(const Diagnosis& diagnosis);
 
 // Its parts.
-Verdict verdict_on_machine(const Hearing& hearing);
-Verdict verdict_on_job(const Hearing& hearing);
+Verdict verdict_on_machine(const Diagnosis& diagnosis);
+Verdict verdict_on_job(const Diagnosis& diagnosis);
 // `findings` may explain a failure in it.
 Verdict verdict_on_log(const Facts& facts, const std::vector<Finding>& findings, bool beside_report = false);
 

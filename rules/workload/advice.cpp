@@ -32,7 +32,7 @@ int workers_to_use(const Workload& job, const Stall& stall) {
       std::clamp(std::min(needed, room), std::clamp(present_workers(stall), 2.0, most_workers), most_workers));
 }
 
-void advise_on_loader(Draft& draft, const Workload& job, const Stall& stall) {
+void advise_on_loader(RawFinding& draft, const Workload& job, const Stall& stall) {
   const Rank& rank = *stall.rank;
   const int workers = workers_to_use(job, stall);
   const bool has_room = workers > present_workers(stall) && gain_within_cores(job).value_or(2) > 1.15;
@@ -57,7 +57,7 @@ void advise_on_loader(Draft& draft, const Workload& job, const Stall& stall) {
   if (rank.framework != "tensorflow") draft.fix(say("workload.fix-cheaper"));
 }
 
-void advise_on_storage(Draft& draft, const Workload& job, const Rank& rank) {
+void advise_on_storage(RawFinding& draft, const Workload& job, const Rank& rank) {
   const char* key = rank.framework == "torch"        ? "workload.fix-io-torch"
                     : rank.framework == "tensorflow" ? "workload.fix-io-tf"
                                                      : "workload.fix-io";
@@ -67,7 +67,7 @@ void advise_on_storage(Draft& draft, const Workload& job, const Rank& rank) {
                 : say("workload.fix-io-local"));
 }
 
-void advise_on_small_steps(Draft& draft, const Workload& job, const Stall& stall) {
+void advise_on_small_steps(RawFinding& draft, const Workload& job, const Stall& stall) {
   double factor = std::exp2(std::ceil(std::log2(1 / std::max(1 - stall.idle, 1 / 32.0))));
   for (const WatchedGpu& gpu : job.gpus) {
     // TensorFlow and JAX take most of the card at once, whatever they need.
@@ -91,7 +91,7 @@ Gauge gain_within_cores(const Workload& job) {
   return 1 + *machine.free_cores / *machine.job_cores;
 }
 
-void advise(Draft& draft, const Workload& job, const Stall& stall) {
+void advise(RawFinding& draft, const Workload& job, const Stall& stall) {
   if (stall.bottleneck == Bottleneck::storage) {
     advise_on_storage(draft, job, *stall.rank);
   } else if (stall.bottleneck == Bottleneck::small_steps) {

@@ -24,7 +24,7 @@ Outcome each_used_gpu(const Workload& job, Judge judge) {
   return outcome;
 }
 
-Draft& with_room_to_gain(Draft& draft, const Workload& job, double most) {
+RawFinding& with_room_to_gain(RawFinding& draft, const Workload& job, double most) {
   if (job.idle_share) {
     draft.because(say("workload.idle")
                       .with("share", whole_percent(*job.idle_share))
@@ -45,7 +45,7 @@ Outcome judge_clocks_of_job(const Facts& facts, const Workload& job, const Watch
   const GpuState state = managed != nullptr ? managed->state : GpuState{};
   const bool lowered = state.power_limit_w && *state.power_limit_w < 0.9 * state.default_power_limit_w.value_or(0);
 
-  Draft draft = finding("hardware.throttled").about(card);
+  RawFinding draft = finding("hardware.throttled").about(card);
   if (load.thermal_slowdown > lasting_slowdown) {
     draft.titled(say("performance.hot")).fix(say("performance.hot-fix"));
     draft.because(say("workload.hot").with("share", whole_percent(*load.thermal_slowdown)), "NVML");
@@ -100,7 +100,7 @@ Outcome judge_card_memory(const Facts& facts, const Workload& job, const Watched
   if (*gpu.load.memory_bytes < nearly_full * total ||
       (!held_by_others && std::any_of(job.ranks.begin(), job.ranks.end(), takes_all)))
     return pass();
-  Draft draft = finding(held_by_others ? "memory.held-by-others" : "workload.memory-pressure").about(card);
+  RawFinding draft = finding(held_by_others ? "memory.held-by-others" : "workload.memory-pressure").about(card);
   draft.because(
       say("workload.card-full").with("used", size_text(gpu.load.memory_bytes)).with("total", size_text(total)),
       gpu.pci_address);
@@ -118,7 +118,7 @@ Outcome judge_sharing(const Facts& facts, const Workload& job) {
     const double others = gpu.load.others.value_or(0);
     if (others < notable_neighbours)
       return gpu.load.unattributed > 0.5 ? undecided(say("workload.unattributed")) : pass();
-    Draft draft = finding("workload.gpu-shared").about(device_at(facts, gpu.pci_address));
+    RawFinding draft = finding("workload.gpu-shared").about(device_at(facts, gpu.pci_address));
     draft.because(say("workload.shared")
                       .with("others", whole_percent(others))
                       .with("job", whole_percent(gpu.load.job.value_or(0))),
@@ -150,7 +150,7 @@ Outcome judge_unused_gpus(const Facts& facts, const Workload& job) {
   }
   if (idle.empty()) return pass();
   const double given = used + static_cast<double>(idle.size());
-  Draft draft = finding("workload.gpus-unused");
+  RawFinding draft = finding("workload.gpus-unused");
   draft.because(say("workload.unused")
                     .with("used", fixed(used, 0))
                     .with("given", fixed(given, 0))

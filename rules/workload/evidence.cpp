@@ -41,7 +41,7 @@ Wording wording_of(Bottleneck bottleneck) {
   }
 }
 
-void cite_sites(Draft& draft, const Profile& profile, const std::vector<Activity>& activities, const char* key) {
+void cite_sites(RawFinding& draft, const Profile& profile, const std::vector<Activity>& activities, const char* key) {
   // One line may stand under several activities.
   std::vector<CodeSite> lines;
   for (const CodeSite& site : profile.sites) {
@@ -64,7 +64,7 @@ void cite_sites(Draft& draft, const Profile& profile, const std::vector<Activity
   }
 }
 
-void cite_helpers(Draft& draft, const Stall& stall, const std::string& source) {
+void cite_helpers(RawFinding& draft, const Stall& stall, const std::string& source) {
   using enum Activity;
   const Rank& rank = *stall.rank;
   if (stall.bottleneck == Bottleneck::storage) {
@@ -83,7 +83,7 @@ void cite_helpers(Draft& draft, const Stall& stall, const std::string& source) {
       source + "/io");
 }
 
-void cite_processors(Draft& draft, const Workload& job, const Rank& rank) {
+void cite_processors(RawFinding& draft, const Workload& job, const Rank& rank) {
   if (job.machine.quota_throttled > notable_queueing) {
     draft.because(say("workload.quota")
                       .with("cores", fixed(job.machine.cores.value_or(0), 1))
@@ -102,7 +102,7 @@ void cite_processors(Draft& draft, const Workload& job, const Rank& rank) {
   }
 }
 
-void cite_gain(Draft& draft, const Workload& job, const Stall& stall) {
+void cite_gain(RawFinding& draft, const Workload& job, const Stall& stall) {
   const double most = 1 / std::max(1 - stall.idle, 0.01);
   const bool is_loader =
       stall.bottleneck == Bottleneck::loader_in_main || stall.bottleneck == Bottleneck::loader_in_helpers;
@@ -112,7 +112,7 @@ void cite_gain(Draft& draft, const Workload& job, const Stall& stall) {
   draft.because(std::move(text).with("most", fixed(most, 1)), "");
 }
 
-void cite_missing_stacks(Draft& draft, const Workload& job, const Rank& rank) {
+void cite_missing_stacks(RawFinding& draft, const Workload& job, const Rank& rank) {
   if (rank.main.from_stacks) return;
   const char* key = !rank.python                                   ? "workload.no-stacks"
                     : job.stacks.absence == Absence::no_permission ? "workload.py-spy-refused"
@@ -122,12 +122,12 @@ void cite_missing_stacks(Draft& draft, const Workload& job, const Rank& rank) {
 
 }  // namespace
 
-Draft describe_stall(const Facts& facts, const Stall& stall) {
+RawFinding describe_stall(const Facts& facts, const Stall& stall) {
   const Workload& job = facts.workload.value();
   const Rank& rank = *stall.rank;
   const Wording wording = wording_of(stall.bottleneck);
   const std::string source = cat("/proc/", rank.pid);
-  Draft draft = finding(wording.id);
+  RawFinding draft = finding(wording.id);
   if (rank.gpus.size() == 1) draft.about(device_at(facts, rank.gpus.front()));
   if (job.ranks.size() > 1) {
     Message who = rank.rank ? say("workload.rank").with("rank", *rank.rank) : say("workload.process");

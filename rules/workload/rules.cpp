@@ -55,13 +55,13 @@ Outcome stalled_by(const Facts& facts) {
   if (auto obstacle = obstacle_to_verdict(job)) return *obstacle;
   if (!job.gpu_worked) return not_applicable();
   if (const auto stall = worst_stall(job)) {
-    const Draft draft = describe_stall(facts, *stall);
+    const RawFinding draft = describe_stall(facts, *stall);
     return draft.id == stall_causes[index] ? draft : not_applicable();
   }
   return doubt_about_health(job).value_or(pass());
 }
 
-void cite_cpu_work(Draft& draft, const Workload& job) {
+void cite_cpu_work(RawFinding& draft, const Workload& job) {
   draft.because(say(job.contact == GpuContact::none ? "workload.untouched" : "workload.unworked")
                     .with("seconds", fixed(job.steady_seconds, 0))
                     .with("cores", fixed(job.machine.job_cores.value_or(0), 1)),
@@ -90,7 +90,7 @@ Outcome runs_on_cpu(const Facts& facts) {
     return undecided(say("workload.asleep"));
   // Another user's libraries and files cannot be seen, and nor can every vendor's load.
   if (!rank.inspected && job.contact == GpuContact::none) return undecided(say("workload.not-ours"));
-  Draft draft = finding("workload.on-cpu");
+  RawFinding draft = finding("workload.on-cpu");
   cite_cpu_work(draft, job);
   const bool cannot_start_later = ended || (rank.framework == "torch" && !rank.framework_has_gpu_code);
   if (job.contact >= GpuContact::inferred) return draft.likely({"workload.too-small", "workload.host-bound"});

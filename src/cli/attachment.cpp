@@ -47,8 +47,8 @@ std::vector<int> lines_that_matter(const Report& judged) {
   }
   const Log& log = judged.facts.log;
   numbers.insert(numbers.end(), {log.last_error.line, log.failure.line});
-  for (const auto* sightings : {&log.symptoms, &log.failed_libraries, &log.seen_libraries}) {
-    for (const Sighting& seen : *sightings) numbers.push_back(seen.line);
+  for (const auto* events : {&log.symptoms, &log.failed_libraries, &log.seen_libraries}) {
+    for (const LogEvent& seen : *events) numbers.push_back(seen.line);
   }
   return numbers;
 }

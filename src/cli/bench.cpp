@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "cli/check_options.hpp"
 #include "cli/commands.hpp"
-#include "cli/examination.hpp"
 #include "cli/output.hpp"
 #include "engine/diagnose.hpp"
 #include "os/process.hpp"

@@ -1,5 +1,5 @@
+#include "cli/check_options.hpp"
 #include "cli/commands.hpp"
-#include "cli/examination.hpp"
 #include "cli/output.hpp"
 #include "cli/requirements.hpp"
 
@@ -12,23 +12,23 @@ class Check : public Command {
   std::string summary() const override { return "Diagnose this machine and its Python environment"; }
 
   std::vector<Option> options() override {
-    std::vector<Option> all = examination_.options();
-    all.push_back({"--ignore", "ID", "Leave a cause out of the status; repeatable", &examination_.ignored});
+    std::vector<Option> all = check_options_.options();
+    all.push_back({"--ignore", "ID", "Leave a cause out of the status; repeatable", &check_options_.ignored});
     all.push_back({"--strict", "", "Make warnings fail", &strict_});
     all.push_back({"--require", "EXPR", "Judge only this, such as gpu, 'vram>=8GiB' or torch; repeatable", &required_});
     return all;
   }
 
   int run(const Output& output) override {
-    for (const std::string& id : examination_.ignored) require_cause(id);
-    const Report report = required_.empty() ? examination_.run(name(), output.style.language)
-                                            : examine_for(required_, examination_, output.style.language);
+    for (const std::string& id : check_options_.ignored) require_cause(id);
+    const Report report = required_.empty() ? check_options_.run(name(), output.style.language)
+                                            : examine_for(required_, check_options_, output.style.language);
     emit(report, output);
     return exit_status_of(report, strict_);
   }
 
  private:
-  Examination examination_;
+  CheckOptions check_options_;
   Strings required_;
   bool strict_ = false;
 };

@@ -1,5 +1,5 @@
+#include "cli/check_options.hpp"
 #include "cli/commands.hpp"
-#include "cli/examination.hpp"
 #include "cli/output.hpp"
 
 namespace gpudoctor {
@@ -9,15 +9,15 @@ class Devices : public Command {
  public:
   std::string name() const override { return "devices"; }
   std::string summary() const override { return "List CPUs and GPUs, without running a kernel"; }
-  std::vector<Option> options() override { return {timeout_option(examination_.survey.timeout)}; }
+  std::vector<Option> options() override { return {timeout_option(check_options_.probe_options.timeout)}; }
 
   int run(const Output& output) override {
-    emit(examination_.run(name(), output.style.language), output);
+    emit(check_options_.run(name(), output.style.language), output);
     return exit_status::healthy;
   }
 
  private:
-  Examination examination_{.survey = {.toolkits = false, .python = false, .kernels = false}};
+  CheckOptions check_options_{.probe_options = {.toolkits = false, .python = false, .kernels = false}};
 };
 
 }  // namespace

@@ -5,8 +5,8 @@
 #include "base/error.hpp"
 #include "base/pattern.hpp"
 #include "base/unicode.hpp"
+#include "cli/check_options.hpp"
 #include "cli/commands.hpp"
-#include "cli/examination.hpp"
 #include "cli/output.hpp"
 
 namespace gpudoctor {
@@ -62,15 +62,15 @@ class PlanCommand : public Command {
         {"--gpu", "ARCH", "Plan for this card, such as sm_86 or gfx1100; repeatable", &cards_},
         {"--driver", "VERSION", "Plan for this NVIDIA driver", &driver_},
         {"--installer", "NAME", "By default, the one that made the environment", &installer_, {"pip", "uv", "conda"}},
-        python_option(examination_.survey.interpreter),
-        timeout_option(examination_.survey.timeout)};
+        python_option(check_options_.probe_options.interpreter),
+        timeout_option(check_options_.probe_options.timeout)};
   }
 
   int run(const Output& output) override {
     if (!package_) throw InputError("plan needs a package, as in 'gpudoctor plan torch'");
     const Wish wish = parse_wish(*package_);
     const Elsewhere elsewhere = parse_elsewhere(cards_, driver_);
-    examination_.survey.drivers = elsewhere.cards.empty();
+    check_options_.probe_options.drivers = elsewhere.cards.empty();
     Report report{.gpudoctor_version = GPUDOCTOR_VERSION, .command = name(), .facts = collect_facts()};
     if (installer_) {
       const Installer chosen = installer_ == "uv"      ? Installer::uv
@@ -97,14 +97,14 @@ class PlanCommand : public Command {
  private:
   // On Windows only OpenCL tells a Radeon's architecture.
   Facts collect_facts() {
-    Facts facts = examination_.collect_facts();
+    Facts facts = check_options_.collect_facts();
     const auto is_unknown = [](const Device* card) { return !card->architecture; };
     if (!cards_.empty() || std::ranges::none_of(gpus(facts, Vendor::amd), is_unknown)) return facts;
-    examination_.survey.opencl = true;
-    return examination_.collect_facts();
+    check_options_.probe_options.opencl = true;
+    return check_options_.collect_facts();
   }
 
-  Examination examination_{.survey = {.opencl = false, .toolkits = false, .kernels = false}};
+  CheckOptions check_options_{.probe_options = {.opencl = false, .toolkits = false, .kernels = false}};
   std::optional<std::string> package_;
   Strings cards_;
   std::optional<std::string> driver_;

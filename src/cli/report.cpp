@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "cli/attachment.hpp"
+#include "cli/check_options.hpp"
 #include "cli/commands.hpp"
-#include "cli/examination.hpp"
 #include "cli/output.hpp"
 #include "cli/ticket.hpp"
 #include "render/document.hpp"
@@ -27,7 +27,7 @@ class ReportCommand : public Command {
   std::string summary() const override { return "Check this machine, and write a redacted report for a public ticket"; }
 
   std::vector<Option> options() override {
-    std::vector<Option> all = examination_.options();
+    std::vector<Option> all = check_options_.options();
     all.push_back({"--attach", "LOG", "Include a log, redacted too; repeatable", &logs_});
     all.push_back({"--no-redact", "", "Keep names, addresses and tokens", &no_redact_});
     all.push_back({"--schema", "", "Print the JSON Schema of a report instead", &schema_});
@@ -42,7 +42,7 @@ class ReportCommand : public Command {
     }
     const Language language = output.style.language;
     const std::vector<Excerpt> logs = read_inputs(logs_, output);
-    Report report = examination_.run(name(), language);
+    Report report = check_options_.run(name(), language);
     const std::size_t room = room_for_each_log(report, output, logs.size());
     Strings left_out;
     for (const Excerpt& log : logs) {
@@ -62,7 +62,7 @@ class ReportCommand : public Command {
   }
 
  private:
-  Examination examination_;
+  CheckOptions check_options_;
   Strings logs_;
   bool no_redact_ = false;
   bool schema_ = false;

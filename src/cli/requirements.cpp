@@ -86,7 +86,7 @@ Demand parse_demand(const std::string& expression) {
   throw InputError(cat("unknown requirement '", expression, "'; ", suggestion_for(name, trim(text) != name)));
 }
 
-Report examine_for(const Strings& expressions, Examination examination, Language language) {
+Report examine_for(const Strings& expressions, CheckOptions check_options, Language language) {
   std::vector<Demand> demands;
   for (const std::string& expression : expressions) demands.push_back(parse_demand(expression));
   const auto any_of = [&](std::initializer_list<Need> needs) {
@@ -94,15 +94,15 @@ Report examine_for(const Strings& expressions, Examination examination, Language
       return std::find(needs.begin(), needs.end(), demand.need) != needs.end();
     });
   };
-  Survey& survey = examination.survey;
-  survey.toolkits = any_of({Need::framework});
-  survey.python = any_of({Need::framework, Need::rocm});
-  survey.deep = survey.deep && survey.toolkits;
-  survey.kernels = any_of({Need::fp32});
-  survey.opencl = examination.root || any_of({Need::opencl, Need::fp32});
+  ProbeOptions& probe_options = check_options.probe_options;
+  probe_options.toolkits = any_of({Need::framework});
+  probe_options.python = any_of({Need::framework, Need::rocm});
+  probe_options.deep = probe_options.deep && probe_options.toolkits;
+  probe_options.kernels = any_of({Need::fp32});
+  probe_options.opencl = check_options.root || any_of({Need::opencl, Need::fp32});
 
   const auto examine = [&] {
-    Report report = examination.run("check", language);
+    Report report = check_options.run("check", language);
     judge_requirements(report, demands, all_rules().rules, language);
     return report;
   };
@@ -113,9 +113,9 @@ Report examine_for(const Strings& expressions, Examination examination, Language
                           return card->usable || card->vendor == Vendor::nvidia;
                         });
   const bool any_api = any_of({Need::gpu, Need::gpus, Need::vram, Need::fp64, Need::framework});
-  if (report.status == Status::ok || survey.opencl || all_open || !any_api || !report.facts.stuck_calls.empty())
+  if (report.status == Status::ok || probe_options.opencl || all_open || !any_api || !report.facts.stuck_calls.empty())
     return report;
-  survey.opencl = true;
+  probe_options.opencl = true;
   return examine();
 }
 

@@ -1,7 +1,7 @@
 // `check --require`.
 #pragma once
 
-#include "cli/examination.hpp"
+#include "cli/check_options.hpp"
 #include "rules/require/require.hpp"
 
 namespace gpudoctor {
@@ -10,6 +10,6 @@ namespace gpudoctor {
 Demand parse_demand(const std::string& expression);
 
 // Runs only the probes that the requirements need.
-Report examine_for(const Strings& expressions, Examination examination, Language language);
+Report examine_for(const Strings& expressions, CheckOptions check_options, Language language);
 
 }  // namespace gpudoctor

@@ -3,8 +3,8 @@
 
 #include "base/error.hpp"
 #include "base/unicode.hpp"
+#include "cli/check_options.hpp"
 #include "cli/commands.hpp"
-#include "cli/examination.hpp"
 #include "cli/output.hpp"
 #include "engine/diagnose.hpp"
 #include "os/process.hpp"

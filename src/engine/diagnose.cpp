@@ -8,10 +8,10 @@
 namespace gpudoctor {
 namespace {
 
-std::vector<Evidence> word_evidence(const Draft& draft, Language language) {
+std::vector<Evidence> word_evidence(const RawFinding& draft, Language language) {
   std::vector<Evidence> evidence;
-  for (const Draft::Clue& clue : draft.evidence) {
-    Evidence item{word(clue.text, language), clue.source, clue.line > 0 ? std::optional(clue.line) : std::nullopt};
+  for (const RawEvidence& raw : draft.evidence) {
+    Evidence item{word(raw.text, language), raw.source, raw.line > 0 ? std::optional(raw.line) : std::nullopt};
     const auto repeats = [&](const Evidence& other) { return other.text == item.text && other.source == item.source; };
     if (std::none_of(evidence.begin(), evidence.end(), repeats)) evidence.push_back(std::move(item));
   }
@@ -46,25 +46,25 @@ void conclude(Report& report, const Verdict& verdict, Language language) {
 }
 
 // Where a log leaves several causes open, the machine's own facts choose among them.
-std::optional<Draft> weigh_guess(const Draft& guess, const Strings& found, const Strings& passed) {
+std::optional<RawFinding> weigh_guess(const RawFinding& guess, const Strings& found, const Strings& passed) {
   Strings causes = guess.alternatives;
   causes.insert(causes.begin(), guess.id);
   auto cause = std::ranges::find_if(causes, [&](const std::string& id) { return has(found, id); });
   if (cause == causes.end())
     cause = std::ranges::find_if(causes, [&](const std::string& id) { return !has(passed, id); });
   if (cause == causes.end()) return std::nullopt;
-  Draft draft = cause == causes.begin() ? guess : finding(*cause);
+  RawFinding draft = cause == causes.begin() ? guess : finding(*cause);
   draft.evidence = guess.evidence;
   draft.deciding_command = guess.deciding_command;
   std::erase_if(causes, [&](const std::string& id) { return id == draft.id || has(passed, id); });
   return draft.likely(causes);
 }
 
-std::vector<Draft> drafts_from_logs(const Facts& logs, const Rulebook& book, const Strings& found,
-                                    const Strings& passed, std::vector<Draft::Clue>& unexplained) {
-  std::vector<Draft> drafts;
+std::vector<RawFinding> drafts_from_logs(const Facts& logs, const Rulebook& book, const Strings& found,
+                                         const Strings& passed, std::vector<RawEvidence>& unexplained) {
+  std::vector<RawFinding> drafts;
   for (const Rule& rule : book.rules) {
-    for (const Draft& draft : rule.judge(logs).findings) {
+    for (const RawFinding& draft : rule.judge(logs).findings) {
       auto weighed = draft.confidence == Confidence::likely ? weigh_guess(draft, found, passed) : draft;
       if (weighed) drafts.push_back(std::move(*weighed));
       if (!weighed) unexplained.insert(unexplained.end(), draft.evidence.begin(), draft.evidence.end());
@@ -75,7 +75,7 @@ std::vector<Draft> drafts_from_logs(const Facts& logs, const Rulebook& book, con
 
 }  // namespace
 
-Finding word_finding(const Draft& draft, Language language) {
+Finding word_finding(const RawFinding& draft, Language language) {
   const CauseEntry entry = describe_cause(draft.id, language);
   std::vector<Fix> fixes;
   for (const Remedy& remedy : draft.remedies) {
@@ -100,12 +100,12 @@ Finding word_finding(const Draft& draft, Language language) {
 Report diagnose(Facts facts, const Rulebook& book, Language language, const Strings& ignored, const Facts* logs) {
   // Several rules may judge one cause: a finding outranks a doubt, and a doubt outranks a pass.
   std::map<std::string_view, Outcome> outcomes;
-  std::vector<Draft> drafts;
+  std::vector<RawFinding> drafts;
   Strings found;
   for (const Rule& rule : book.rules) {
     const Outcome outcome = rule.judge(facts);
     outcomes[rule.id] += outcome;
-    for (const Draft& draft : outcome.findings) {
+    for (const RawFinding& draft : outcome.findings) {
       drafts.push_back(draft);
       add_once(found, draft.id);
     }
@@ -114,26 +114,26 @@ Report diagnose(Facts facts, const Rulebook& book, Language language, const Stri
   Report report{.gpudoctor_version = GPUDOCTOR_VERSION, .ignored = ignored, .facts = std::move(facts)};
   for (const auto& [id, outcome] : outcomes) {
     if (has(found, id)) continue;
-    if (!outcome.doubts.empty()) {
-      report.undecided.push_back({std::string(id), word(outcome.doubts.front().reason, language)});
+    if (!outcome.undecided_reasons.empty()) {
+      report.undecided.push_back({std::string(id), word(outcome.undecided_reasons.front().reason, language)});
     } else if (outcome.passed) {
       report.passed.emplace_back(id);
     }
   }
-  Hearing hearing{report, outcomes, logs};
-  for (Draft& draft :
-       logs ? drafts_from_logs(*logs, book, found, report.passed, hearing.unexplained) : std::vector<Draft>{}) {
+  Diagnosis diagnosis{report, outcomes, logs};
+  for (RawFinding& draft :
+       logs ? drafts_from_logs(*logs, book, found, report.passed, diagnosis.unexplained) : std::vector<RawFinding>{}) {
     draft.attached = true;
     std::erase(report.passed, draft.id);
     std::erase_if(report.undecided, [&](const Undecided& doubt) { return doubt.id == draft.id; });
     drafts.push_back(std::move(draft));
   }
-  for (const Placed& placed : find_roots(std::move(drafts), ignored)) {
-    report.findings.push_back(word_finding(placed.draft, language));
-    report.findings.back().caused_by = placed.caused_by;
+  for (const RankedFinding& ranked : find_roots(std::move(drafts), ignored)) {
+    report.findings.push_back(word_finding(ranked.draft, language));
+    report.findings.back().caused_by = ranked.caused_by;
   }
   report.notes = notes_on(report.facts, language);
-  conclude(report, book.verdict(hearing), language);
+  conclude(report, book.verdict(diagnosis), language);
   return report;
 }
 

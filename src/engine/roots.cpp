@@ -13,21 +13,21 @@ namespace {
 constexpr std::array<std::string_view, 11> areas{"hardware", "driver",  "rocm",   "container", "access",  "package",
                                                  "library",  "toolkit", "opencl", "memory",    "workload"};
 
-auto urgency(const Draft& draft) {
+auto urgency(const RawFinding& draft) {
   const std::string area = draft.id.substr(0, draft.id.find('.'));
   return std::tuple(-static_cast<int>(*draft.severity), std::find(areas.begin(), areas.end(), area) - areas.begin(),
                     draft.confidence);
 }
 
-bool is_about_device(const Draft& draft) { return draft.subject && draft.subject->starts_with("/device:"); }
+bool is_about_device(const RawFinding& draft) { return draft.subject && draft.subject->starts_with("/device:"); }
 
-bool same_scope(const Draft& a, const Draft& b) {
+bool same_scope(const RawFinding& a, const RawFinding& b) {
   if (!a.framework.empty() && !b.framework.empty() && a.framework != b.framework) return false;
   return !(is_about_device(a) && is_about_device(b)) || a.subject == b.subject;
 }
 
 // The better-founded of the two keeps its words, and takes the other's evidence.
-void absorb(Draft& kept, Draft other) {
+void absorb(RawFinding& kept, RawFinding other) {
   if (urgency(other) < urgency(kept)) std::swap(kept, other);
   kept.evidence.insert(kept.evidence.end(), other.evidence.begin(), other.evidence.end());
   if (kept.remedies.empty()) kept.remedies = std::move(other.remedies);
@@ -35,11 +35,11 @@ void absorb(Draft& kept, Draft other) {
   if (kept.framework.empty()) kept.framework = std::move(other.framework);
 }
 
-std::vector<Draft> merge_repeats(std::vector<Draft> drafts) {
-  std::vector<Draft> merged;
-  for (Draft& draft : drafts) {
+std::vector<RawFinding> merge_repeats(std::vector<RawFinding> drafts) {
+  std::vector<RawFinding> merged;
+  for (RawFinding& draft : drafts) {
     draft.severity = severity_of(draft);
-    const auto twin = std::find_if(merged.begin(), merged.end(), [&](const Draft& other) {
+    const auto twin = std::find_if(merged.begin(), merged.end(), [&](const RawFinding& other) {
       return other.id == draft.id && same_scope(other, draft);
     });
     if (twin == merged.end()) {
@@ -52,7 +52,7 @@ std::vector<Draft> merge_repeats(std::vector<Draft> drafts) {
 }
 
 // A remark explains no fault, and a machine's warning none that an attached log shows for certain.
-bool is_reason_for(const Draft& root, const Draft& other) {
+bool is_reason_for(const RawFinding& root, const RawFinding& other) {
   if (other.attached && !root.attached && other.confidence == Confidence::certain && root.severity < other.severity)
     return false;
   return (root.severity != Severity::info || other.severity == Severity::info) && same_scope(root, other) &&
@@ -61,20 +61,20 @@ bool is_reason_for(const Draft& root, const Draft& other) {
 
 }  // namespace
 
-std::vector<Placed> find_roots(std::vector<Draft> drafts, const Strings& ignored) {
+std::vector<RankedFinding> find_roots(std::vector<RawFinding> drafts, const Strings& ignored) {
   drafts = merge_repeats(std::move(drafts));
-  std::stable_sort(drafts.begin(), drafts.end(), [&](const Draft& a, const Draft& b) {
+  std::stable_sort(drafts.begin(), drafts.end(), [&](const RawFinding& a, const RawFinding& b) {
     return std::pair(has(ignored, a.id), urgency(a)) < std::pair(has(ignored, b.id), urgency(b));
   });
-  const auto accounts_for = [&](const Draft& root, const Draft& other) {
+  const auto accounts_for = [&](const RawFinding& root, const RawFinding& other) {
     // An ignored cause hides no other fault, only its symptoms.
     return (!has(ignored, root.id) || is_symptom(other.id)) && is_reason_for(root, other);
   };
 
-  std::vector<Placed> placed;
+  std::vector<RankedFinding> ranked;
   std::vector<bool> done(drafts.size());
   const auto place = [&](std::size_t index, std::optional<std::string> caused_by) {
-    placed.push_back({drafts[index], std::move(caused_by)});
+    ranked.push_back({drafts[index], std::move(caused_by)});
     done[index] = true;
   };
   // Each round takes the most urgent finding that nothing left explains. The edges have no cycle, so there is one.
@@ -84,7 +84,7 @@ std::vector<Placed> find_roots(std::vector<Draft> drafts, const Strings& ignored
     }
     return true;
   };
-  while (placed.size() < drafts.size()) {
+  while (ranked.size() < drafts.size()) {
     std::size_t root = 0;
     while (done[root] || !is_root(root)) ++root;
     place(root, std::nullopt);
@@ -92,7 +92,7 @@ std::vector<Placed> find_roots(std::vector<Draft> drafts, const Strings& ignored
       if (!done[other] && accounts_for(drafts[root], drafts[other])) place(other, drafts[root].id);
     }
   }
-  return placed;
+  return ranked;
 }
 
 }  // namespace gpudoctor

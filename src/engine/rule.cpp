@@ -4,57 +4,61 @@
 
 namespace gpudoctor {
 
-Draft finding(std::string cause_id) { return {.id = std::move(cause_id)}; }
+RawFinding finding(std::string cause_id) { return {.id = std::move(cause_id)}; }
 
-Severity severity_of(const Draft& draft) {
+Severity severity_of(const RawFinding& draft) {
   return draft.severity ? *draft.severity : describe_cause(draft.id, Language::en).severity;
 }
 
-Draft& Draft::as(Severity level) {
+RawFinding& RawFinding::as(Severity level) {
   severity = level;
   return *this;
 }
 
-Draft& Draft::about(const Device& device) {
+RawFinding& RawFinding::about(const Device& device) {
   subject = device.name;
   return *this;
 }
 
-Draft& Draft::about(const Device* device_if_known) { return device_if_known ? about(*device_if_known) : *this; }
+RawFinding& RawFinding::about(const Device* device_if_known) {
+  return device_if_known ? about(*device_if_known) : *this;
+}
 
-Draft& Draft::about(const Python& environment, std::string framework_name) {
+RawFinding& RawFinding::about(const Python& environment, std::string framework_name) {
   subject = environment.prefix ? environment.prefix.value : environment.executable.value;
   framework = std::move(framework_name);
   return *this;
 }
 
-Draft& Draft::titled(Message text) {
+RawFinding& RawFinding::titled(Message text) {
   title = std::move(text);
   return *this;
 }
 
-Draft& Draft::explained(Message text) {
+RawFinding& RawFinding::explained(Message text) {
   explanation = std::move(text);
   return *this;
 }
 
-Draft& Draft::because(Message text, const Origin& origin) {
+RawFinding& RawFinding::because(Message text, const Origin& origin) {
   return because(std::move(text), origin.source, origin.line);
 }
 
-Draft& Draft::because(Message text, std::string source, int line) {
+RawFinding& RawFinding::because(Message text, std::string source, int line) {
   evidence.push_back({std::move(text), std::move(source), line});
   return *this;
 }
 
-Draft& Draft::fix(Remedy remedy) {
+RawFinding& RawFinding::fix(Remedy remedy) {
   remedies.push_back(std::move(remedy));
   return *this;
 }
 
-Draft& Draft::fix(Message text, std::string command) { return fix(Remedy{std::move(text), std::move(command)}); }
+RawFinding& RawFinding::fix(Message text, std::string command) {
+  return fix(Remedy{std::move(text), std::move(command)});
+}
 
-Draft& Draft::likely(Strings other_causes) {
+RawFinding& RawFinding::likely(Strings other_causes) {
   confidence = Confidence::likely;
   alternatives = std::move(other_causes);
   return *this;
@@ -62,7 +66,7 @@ Draft& Draft::likely(Strings other_causes) {
 
 Outcome& Outcome::operator+=(const Outcome& other) {
   findings.insert(findings.end(), other.findings.begin(), other.findings.end());
-  doubts.insert(doubts.end(), other.doubts.begin(), other.doubts.end());
+  undecided_reasons.insert(undecided_reasons.end(), other.undecided_reasons.begin(), other.undecided_reasons.end());
   passed = passed || other.passed;
   return *this;
 }
@@ -75,7 +79,7 @@ Outcome pass() {
 
 Outcome undecided(Message reason) {
   Outcome outcome;
-  outcome.doubts.push_back({std::move(reason)});
+  outcome.undecided_reasons.push_back({std::move(reason)});
   return outcome;
 }
 
@@ -87,10 +91,10 @@ Message why_absent(const Origin& missing) {
 
 Outcome undecided(const Origin& missing) {
   Outcome outcome;
-  outcome.doubts.push_back({why_absent(missing), missing});
+  outcome.undecided_reasons.push_back({why_absent(missing), missing});
   return outcome;
 }
 
-Outcome doubt_if_unreadable(const Origin& fact) { return is_unreadable(fact) ? undecided(fact) : not_applicable(); }
+Outcome undecided_if_unreadable(const Origin& fact) { return is_unreadable(fact) ? undecided(fact) : not_applicable(); }
 
 }  // namespace gpudoctor

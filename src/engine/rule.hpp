@@ -13,46 +13,46 @@ struct Remedy {
   std::string command = {};  // quote what comes from the user's machine with shell_quote()
 };
 
-// A finding before it has words. Whatever a rule leaves out, the catalog's entry for the cause supplies.
-struct Draft {
-  struct Clue {
-    Message text;
-    std::string source;
-    int line = 0;
-  };
+struct RawEvidence {
+  Message text;
+  std::string source;
+  int line = 0;
+};
 
+// A finding before it has words. Whatever a rule leaves out, the catalog's entry for the cause supplies.
+struct RawFinding {
   std::string id;
   std::optional<Severity> severity;
   std::optional<std::string> subject;
   std::string framework;
   std::optional<Message> title;
   std::optional<Message> explanation;
-  std::vector<Clue> evidence;
+  std::vector<RawEvidence> evidence;
   std::vector<Remedy> remedies;
   Confidence confidence = Confidence::certain;
   Strings alternatives;
   std::string deciding_command;  // whose output tells a likely cause from its alternatives
   bool attached = false;         // found in a text that came with the facts, which may be from another time or node
 
-  Draft& as(Severity level);
+  RawFinding& as(Severity level);
   // A root explains only findings about the same device and the same framework, where both name one.
-  Draft& about(const Device& device);
-  Draft& about(const Device* device_if_known);
-  Draft& about(const Python& environment, std::string framework_name);
-  Draft& titled(Message text);
-  Draft& explained(Message text);
-  Draft& because(Message text, const Origin& origin);
-  Draft& because(Message text, std::string source, int line = 0);
-  Draft& fix(Remedy remedy);
-  Draft& fix(Message text, std::string command = {});
-  Draft& likely(Strings other_causes);
+  RawFinding& about(const Device& device);
+  RawFinding& about(const Device* device_if_known);
+  RawFinding& about(const Python& environment, std::string framework_name);
+  RawFinding& titled(Message text);
+  RawFinding& explained(Message text);
+  RawFinding& because(Message text, const Origin& origin);
+  RawFinding& because(Message text, std::string source, int line = 0);
+  RawFinding& fix(Remedy remedy);
+  RawFinding& fix(Message text, std::string command = {});
+  RawFinding& likely(Strings other_causes);
 };
 
-Draft finding(std::string cause_id);
-Severity severity_of(const Draft& draft);
+RawFinding finding(std::string cause_id);
+Severity severity_of(const RawFinding& draft);
 
 // Why a rule could not decide.
-struct Doubt {
+struct UndecidedReason {
   Message reason;
   Origin missing = {};  // the fact that it lacked, if that is why
   std::string framework = {};
@@ -60,12 +60,12 @@ struct Doubt {
 
 // How a rule ends. Outcomes add up, for a rule that judges each device in turn.
 struct Outcome {
-  std::vector<Draft> findings;
-  std::vector<Doubt> doubts;
+  std::vector<RawFinding> findings;
+  std::vector<UndecidedReason> undecided_reasons;
   bool passed = false;
 
   Outcome() = default;
-  Outcome(Draft draft) { findings.push_back(std::move(draft)); }
+  Outcome(RawFinding draft) { findings.push_back(std::move(draft)); }
   Outcome& operator+=(const Outcome& other);
 };
 
@@ -77,7 +77,7 @@ Outcome undecided(Message reason);
 // Undecided for want of this fact.
 Outcome undecided(const Origin& missing);
 // Undecided if the look for this fact went wrong; else nothing.
-Outcome doubt_if_unreadable(const Origin& fact);
+Outcome undecided_if_unreadable(const Origin& fact);
 template <class A, class B>
 Outcome undecided(const Fact<A>& first, const Fact<B>& second) {
   return undecided(first ? second.origin() : first.origin());

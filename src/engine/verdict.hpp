@@ -6,11 +6,11 @@
 namespace gpudoctor {
 
 // What a verdict is drawn from.
-struct Hearing {
+struct Diagnosis {
   const Report& report;                                 // with its facts and findings
   const std::map<std::string_view, Outcome>& outcomes;  // by cause
   const Facts* logs = nullptr;                          // the texts that came with the report's facts
-  std::vector<Draft::Clue> unexplained = {};            // their symptoms, of which those facts rule out every cause
+  std::vector<RawEvidence> unexplained = {};            // their symptoms, of which those facts rule out every cause
 };
 
 struct Verdict {
@@ -31,7 +31,7 @@ struct Verdict {
 
 struct Rulebook {
   std::vector<Rule> rules;
-  Verdict (*verdict)(const Hearing&);
+  Verdict (*verdict)(const Diagnosis&);
 };
 
 }  // namespace gpudoctor

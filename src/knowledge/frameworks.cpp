@@ -191,10 +191,10 @@ Version least_jaxlib(const Version& jax) {
   return least;
 }
 
-const std::vector<Twins>& twin_groups() {
-  static const std::vector<Twins> all = [] {
-    std::vector<Twins> read;
-    for (const Row& row : read_table("src/knowledge/twins.csv")) {
+const std::vector<ConflictingPackages>& twin_groups() {
+  static const std::vector<ConflictingPackages> all = [] {
+    std::vector<ConflictingPackages> read;
+    for (const Row& row : read_table("src/knowledge/conflicting-packages.csv")) {
       read.push_back({row["import_name"], words(row["distributions"])});
     }
     return read;
@@ -202,9 +202,9 @@ const std::vector<Twins>& twin_groups() {
   return all;
 }
 
-const Twins* twins_of(std::string_view distribution) {
-  for (const Twins& twins : twin_groups()) {
-    if (has(twins.distributions, distribution)) return &twins;
+const ConflictingPackages* conflicting_packages_of(std::string_view distribution) {
+  for (const ConflictingPackages& conflicting : twin_groups()) {
+    if (has(conflicting.distributions, distribution)) return &conflicting;
   }
   return nullptr;
 }

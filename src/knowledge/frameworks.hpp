@@ -81,11 +81,11 @@ std::string torch_companion_build(std::string_view distribution, std::string_vie
 Version least_jaxlib(const Version& jax);
 
 // Distributions that install the same files. Some pairs are no clash, as when one only depends on the other.
-struct Twins {
+struct ConflictingPackages {
   std::string import_name;
   Strings distributions;
 };
-const std::vector<Twins>& twin_groups();
-const Twins* twins_of(std::string_view distribution);
+const std::vector<ConflictingPackages>& twin_groups();
+const ConflictingPackages* conflicting_packages_of(std::string_view distribution);
 
 }  // namespace gpudoctor

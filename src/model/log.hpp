@@ -6,7 +6,7 @@
 namespace gpudoctor {
 
 // A line of a log, and what was recognised in it.
-struct Sighting {
+struct LogEvent {
   std::string name;  // a symptom of probes/logs/signatures, or a library's file name
   std::string text;
   std::string source;
@@ -24,7 +24,7 @@ struct MemoryView {
 
 // A finding in pasted output of gpudoctor itself.
 struct QuotedFinding {
-  Sighting headline;  // its name is the cause
+  LogEvent headline;  // its name is the cause
   bool warning = false;
   bool likely = false;
   GPUDOCTOR_FIELDS(headline, warning, likely)
@@ -32,9 +32,9 @@ struct QuotedFinding {
 
 struct Log {
   Strings sources;
-  std::vector<Sighting> symptoms;  // the first of each, in the log's order
-  std::vector<Sighting> failed_libraries;
-  std::vector<Sighting> seen_libraries;  // those that loaded, or that a listing shows on the disk
+  std::vector<LogEvent> symptoms;  // the first of each, in the log's order
+  std::vector<LogEvent> failed_libraries;
+  std::vector<LogEvent> seen_libraries;  // those that loaded, or that a listing shows on the disk
   Fact<MemoryView> memory;
   Fact<std::string> last_error;  // recognised or not
   Strings cut_short;             // the sources of which a part was not read

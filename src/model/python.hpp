@@ -117,11 +117,11 @@ struct DamagedFile {
 };
 
 // `failed`: the import or the operation raised. `cpu_only`: it imported, and offered no GPU.
-GPUDOCTOR_ENUM(TrialResult, ran_on_gpu, cpu_only, wrong_result, failed, crashed, timed_out, not_run)
+GPUDOCTOR_ENUM(ImportResult, ran_on_gpu, cpu_only, wrong_result, failed, crashed, timed_out, not_run)
 
 // What happened when the framework was really imported, under --deep.
-struct Trial {
-  TrialResult result = TrialResult::failed;
+struct ImportTest {
+  ImportResult result = ImportResult::failed;
   std::optional<std::string> version;
   std::optional<std::string> device;
   std::optional<std::string> error;
@@ -153,7 +153,7 @@ struct Framework {
   Strings unresolved_symbols;         // the first few that it imports and no library can be blamed for
   bool gpu_optional = false;          // most of its users never want a GPU from it
   std::optional<std::string> unread;  // why its binaries could not be judged
-  std::optional<Trial> trial;
+  std::optional<ImportTest> trial;
   bool device_packages = false;  // each card's code is a package of its own, and `architectures` lists those installed
   GPUDOCTOR_FIELDS(name, version, backend, runtime_version, architectures, libraries, source, line, distribution,
                    extends, cudnn_version, partial_architectures, ptx_cuda, compiles_kernels, machine, python_version,

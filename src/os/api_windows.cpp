@@ -86,14 +86,14 @@ Environment variables_in(std::wstring_view block) {
     // A name may start with '=': the shell keeps each drive's current folder so.
     const auto equals = entry.find('=', 1);
     if (equals == std::string::npos) continue;
-    variables.emplace(native::fold_case(entry.substr(0, equals)), entry.substr(equals + 1));
+    variables.emplace(os::fold_case(entry.substr(0, equals)), entry.substr(equals + 1));
   }
   return variables;
 }
 
 std::wstring environment_block(const Environment& environment) {
   Environment folded;
-  for (const auto& [name, value] : environment) folded[native::fold_case(name)] = value;
+  for (const auto& [name, value] : environment) folded[os::fold_case(name)] = value;
   // Without this one, a child cannot load some of the system's DLLs.
   folded.emplace("SYSTEMROOT", replace_all(dir_name(system_folder()), "/", "\\"));
   std::wstring block;

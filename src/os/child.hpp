@@ -3,7 +3,7 @@
 
 #include "os/process.hpp"
 
-namespace gpudoctor::native {
+namespace gpudoctor::os {
 
 // A running child. Destroying it ends the child and whatever that has started.
 class Child {
@@ -19,4 +19,4 @@ class Child {
 
 Fact<std::unique_ptr<Child>> start_child(const Launch& launch);
 
-}  // namespace gpudoctor::native
+}  // namespace gpudoctor::os

@@ -118,13 +118,13 @@ void print(Stream stream, std::string_view text) {
 }
 
 void write_file(const std::string& path, std::string_view content) {
-  if (const auto existing = native::info(path); existing && existing->kind != FileKind::regular) {
+  if (const auto existing = os::info(path); existing && existing->kind != FileKind::regular) {
     // A device, such as NUL, cannot be replaced.
     const Handle sink = open_for_writing(wide_path(path), OPEN_EXISTING);
     if (!sink || !write_all(sink.get(), content)) cannot_write(path);
     return;
   }
-  const std::string target = native::real_path(path).value_or(portable_path(path));
+  const std::string target = os::real_path(path).value_or(portable_path(path));
   const std::wstring temporary = wide_path(cat(dir_name(target), "/.gpudoctor-", ::GetCurrentProcessId(), ".tmp"));
   Handle file = open_for_writing(temporary, CREATE_NEW);
   if (!file) cannot_write(path);

@@ -23,10 +23,9 @@ Fact<std::string> resolve_within(const std::string& root, const std::string& pat
     if (part.empty() || part == "." || part == "..") continue;
     resolved.push_back(part);
     const std::string step = cat(root, '/', join(resolved, "/"));
-    if (native::is_dead_mount(step))
-      return absent(Absence::timed_out, path, cat("the mount ", step, " does not answer"));
+    if (os::is_dead_mount(step)) return absent(Absence::timed_out, path, cat("the mount ", step, " does not answer"));
     if (steps != nullptr) steps->push_back(step);
-    const auto target = native::read_link(step);
+    const auto target = os::read_link(step);
     if (!target) continue;
     if (++links > max_links) return absent(Absence::failed, path, "too many levels of symbolic links");
     resolved.pop_back();
@@ -48,12 +47,12 @@ auto at_location(const Fact<std::string>& location, const std::string& path, Cal
 
 }  // namespace
 
-Host Host::live() { return Host().with_environment(native::environment()); }
+Host Host::live() { return Host().with_environment(os::environment()); }
 
 Host Host::image(const std::string& root) {
-  const auto folder = native::real_path(root);
+  const auto folder = os::real_path(root);
   if (!folder) throw InputError(cat("cannot read ", root, ": ", folder.is_absent() ? "no such folder" : folder.detail));
-  if (const auto names = native::list(*folder); !names) {
+  if (const auto names = os::list(*folder); !names) {
     throw InputError(cat("cannot read ", root, ": ", names.is_absent() ? "not a folder" : names.detail));
   }
   Host host;
@@ -69,8 +68,8 @@ Host Host::with_environment(Environment environment) const {
 
 Fact<std::string> Host::locate(const std::string& path) const {
   if (is_live()) {
-    const bool may_hang = native::has_remote_mounts() && path.starts_with('/') && !path.starts_with("/proc/") &&
-                          !path.starts_with("/sys/");
+    const bool may_hang =
+        os::has_remote_mounts() && path.starts_with('/') && !path.starts_with("/proc/") && !path.starts_with("/sys/");
     if (const auto walked = may_hang ? resolve_within("", path) : Fact<std::string>();
         walked.absence == Absence::timed_out)
       return walked.origin();
@@ -81,7 +80,7 @@ Fact<std::string> Host::locate(const std::string& path) const {
 }
 
 Fact<std::string> Host::read(const std::string& path, std::size_t limit) const {
-  return at_location(locate(path), path, [limit](const std::string& file) { return native::read(file, limit); });
+  return at_location(locate(path), path, [limit](const std::string& file) { return os::read(file, limit); });
 }
 
 Fact<std::string> Host::read_line(const std::string& path) const {
@@ -95,10 +94,10 @@ Fact<std::int64_t> Host::read_number(const std::string& path, int base) const {
 }
 
 Fact<std::shared_ptr<File>> Host::open(const std::string& path) const {
-  return at_location(locate(path), path, native::open);
+  return at_location(locate(path), path, os::open);
 }
 
-Fact<FileInfo> Host::info(const std::string& path) const { return at_location(locate(path), path, native::info); }
+Fact<FileInfo> Host::info(const std::string& path) const { return at_location(locate(path), path, os::info); }
 
 bool Host::exists(const std::string& path) const { return static_cast<bool>(info(path)); }
 
@@ -107,7 +106,7 @@ bool Host::is_directory(const std::string& path) const { return info(path).value
 bool Host::is_file(const std::string& path) const { return info(path).value_or({}).kind == FileKind::regular; }
 
 Fact<Strings> Host::list(const std::string& directory) const {
-  auto names = at_location(locate(directory), directory, native::list);
+  auto names = at_location(locate(directory), directory, os::list);
   if (names) std::sort(names->begin(), names->end());
   return names;
 }
@@ -121,7 +120,7 @@ Strings Host::glob(const std::string& pattern, const std::string& under) const {
     Strings longer;
     for (const std::string& folder : paths) {
       for (const std::string& name : literal ? Strings{parts[i]} : list(folder + "/").value_or({})) {
-        if (literal || wildcard_match(native::fold_case(parts[i]), native::fold_case(name)))
+        if (literal || wildcard_match(os::fold_case(parts[i]), os::fold_case(name)))
           longer.push_back(cat(folder, '/', name));
       }
     }
@@ -132,13 +131,12 @@ Strings Host::glob(const std::string& pattern, const std::string& under) const {
 }
 
 Fact<std::string> Host::read_link(const std::string& path) const {
-  return at_location(locate(dir_name(path)), path, [&path](const std::string& folder) {
-    return native::read_link(cat(folder, '/', base_name(path)));
-  });
+  return at_location(locate(dir_name(path)), path,
+                     [&path](const std::string& folder) { return os::read_link(cat(folder, '/', base_name(path))); });
 }
 
 Fact<std::string> Host::real_path(const std::string& path) const {
-  if (is_live()) return at_location(locate(path), path, native::real_path);
+  if (is_live()) return at_location(locate(path), path, os::real_path);
   if (const auto found = info(path); !found) return found.origin();
   return resolve_within(root_, path);
 }
@@ -150,23 +148,23 @@ Strings Host::steps_to(const std::string& path) const {
 }
 
 std::optional<std::string> Host::variable(const std::string& name) const {
-  const auto found = environment_.find(native::fold_case(name));
+  const auto found = environment_.find(os::fold_case(name));
   if (found == environment_.end()) return std::nullopt;
   return found->second;
 }
 
 Strings Host::search_path(const std::string& name) const {
   const std::string value = variable(name).value_or("");
-  Strings entries = value.empty() ? Strings{} : split(value, native::path_list_separator());
+  Strings entries = value.empty() ? Strings{} : split(value, os::path_list_separator());
   for (std::string& entry : entries) entry = portable_path(entry);
   return entries;
 }
 
 std::optional<std::string> Host::which(const std::string& program) const {
   for (const std::string& folder : search_path("PATH")) {
-    for (const std::string& name : native::program_names(program)) {
+    for (const std::string& name : os::program_names(program)) {
       std::string path = cat(folder.empty() ? "." : folder, folder.ends_with('/') ? "" : "/", name);
-      if (const auto file = info(path); file && native::is_runnable(*file)) return path;
+      if (const auto file = info(path); file && os::is_runnable(*file)) return path;
     }
   }
   return std::nullopt;

@@ -17,7 +17,7 @@ Fact<Library> Library::open(const std::string& name) {
   }
   link_map* loaded = nullptr;
   const std::string path = ::dlinfo(library.handle_, RTLD_DI_LINKMAP, &loaded) == 0 ? loaded->l_name : name;
-  library.path_ = native::real_path(path).value_or(path);
+  library.path_ = os::real_path(path).value_or(path);
   return {std::move(library), name};
 }
 

@@ -10,7 +10,7 @@ Fact<Library> Library::open(const std::string& name) {
   // Drivers put their DLLs in System32. The usual search would first try the folder that this program was saved in.
   const bool bare = name.find_first_of("/\\") == std::string::npos;
   const std::string path = bare ? cat(windows::system_folder(), '/', name) : portable_path(name);
-  if (native::info(path).is_absent()) return absent(Absence::not_present, path, path + ": no such file");
+  if (os::info(path).is_absent()) return absent(Absence::not_present, path, path + ": no such file");
 
   const HMODULE module = ::LoadLibraryExW(windows::wide_path(path).c_str(), nullptr, LOAD_WITH_ALTERED_SEARCH_PATH);
   if (module == nullptr) {

@@ -3,7 +3,7 @@
 
 #include "os/host.hpp"
 
-namespace gpudoctor::native {
+namespace gpudoctor::os {
 
 Environment environment();
 // The form in which names of files and variables compare, and Host::environment() keeps them: Windows ignores case.
@@ -37,4 +37,4 @@ bool has_remote_mounts();
 bool is_dead_mount(const std::string& folder);
 Strings dead_mounts_met();
 
-}  // namespace gpudoctor::native
+}  // namespace gpudoctor::os

@@ -9,7 +9,7 @@
 #include "os/descriptor_posix.hpp"
 #include "os/os.hpp"
 
-namespace gpudoctor::native {
+namespace gpudoctor::os {
 namespace {
 
 class PosixFile : public File {
@@ -116,7 +116,7 @@ Fact<std::string> real_path(const std::string& path) {
   return {resolved.data(), path};
 }
 
-}  // namespace gpudoctor::native
+}  // namespace gpudoctor::os
 
 std::string gpudoctor::portable_path(std::string_view path) { return std::string(path); }
 

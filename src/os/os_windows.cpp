@@ -18,7 +18,7 @@ bool is_absolute(std::string_view path) {
   return path.starts_with('/') || path.starts_with('\\') || (path.size() > 1 && path[1] == ':');
 }
 
-namespace native {
+namespace os {
 namespace {
 
 using namespace windows;
@@ -161,5 +161,5 @@ Fact<std::string> real_path(const std::string& path) {
   return {portable_path(narrow(resolved.value_or(wide_path(path)))), path};
 }
 
-}  // namespace native
+}  // namespace os
 }  // namespace gpudoctor

@@ -21,7 +21,7 @@ std::optional<int> descriptor_named_by(std::string path) {
   static const Pattern own(R"(^/(?:dev|proc/self)/fd/(\d{1,9})$)");
   for (int links = 0; links < 8; ++links) {
     if (const auto number = own.capture(path)) return static_cast<int>(parse_int(*number).value_or(0));
-    const auto target = native::read_link(path);
+    const auto target = os::read_link(path);
     if (!target) break;
     path = target->starts_with('/') ? *target : cat(dir_name(path), '/', *target);
   }
@@ -30,7 +30,7 @@ std::optional<int> descriptor_named_by(std::string path) {
 
 // Puts a finished copy in the file's place. Returns false where a new file could not stand in for the old one.
 bool replace_file(const std::string& path, std::string_view content, const struct stat* old) {
-  const std::string target = native::real_path(path).value_or(path);
+  const std::string target = os::real_path(path).value_or(path);
   const std::string temporary = cat(dir_name(target), "/.gpudoctor-", ::getpid(), ".tmp");
   const Descriptor file(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666));
   if (!file && old && (errno == EACCES || errno == EROFS)) return false;
@@ -92,7 +92,7 @@ void write_file(const std::string& path, std::string_view content) {
     return;
   }
   // The kernel follows the links, and so refuses one that another user has planted in /tmp.
-  const int create = native::read_link(path) ? O_CREAT : 0;
+  const int create = os::read_link(path) ? O_CREAT : 0;
   const Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY | create, 0666));
   if (!file && (errno != ENOENT || create != 0)) cannot_write(path, errno);
   if (!file) {

@@ -12,7 +12,7 @@
 #include "os/os.hpp"
 #include "os/process.hpp"
 
-namespace gpudoctor::native {
+namespace gpudoctor::os {
 namespace {
 
 constexpr double mount_patience_seconds = 1;
@@ -121,4 +121,4 @@ Strings dead_mounts_met() {
   return dead;
 }
 
-}  // namespace gpudoctor::native
+}  // namespace gpudoctor::os

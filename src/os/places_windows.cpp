@@ -1,7 +1,7 @@
 // Windows has no root, and gives up on a dead share by itself.
 #include "os/os.hpp"
 
-namespace gpudoctor::native {
+namespace gpudoctor::os {
 
 bool is_privileged() { return false; }
 
@@ -15,4 +15,4 @@ bool is_dead_mount(const std::string& /*folder*/) { return false; }
 
 Strings dead_mounts_met() { return {}; }
 
-}  // namespace gpudoctor::native
+}  // namespace gpudoctor::os

@@ -23,16 +23,16 @@ void hand_over_lines(const Launch& launch, std::string& output, double& deadline
 }
 
 // The child refers to `launch` for its input.
-Fact<std::unique_ptr<native::Child>> start_safely(Launch& launch) {
+Fact<std::unique_ptr<os::Child>> start_safely(Launch& launch) {
   const std::string& program = launch.arguments.front();
   const Clearance clearance = program == own_executable() ? Clearance{} : clearance_for({program});
-  if (clearance.refusal) {
+  if (clearance.why_untrusted) {
     return absent(Absence::untrusted, program,
-                  cat("not run as root, since another user could change ", clearance.refusal->detail));
+                  cat("not run as root, since another user could change ", clearance.why_untrusted->detail));
   }
   if (!launch.owner) launch.owner = clearance.owner;
   launch.environment = safe_environment(launch.environment, launch.owner);
-  return native::start_child(launch);
+  return os::start_child(launch);
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ Exit run_process(const Launch& launch) {
     exit.detail = started.detail;
     return exit;
   }
-  native::Child& child = **started;
+  os::Child& child = **started;
   for (double deadline = launch.deadline;;) {
     const bool ended = child.has_ended(exit);
     const bool more = child.exchange(exit);

@@ -128,7 +128,7 @@ std::string signal_name(int number) {
 }
 
 // Owns a child's process group. The child stays a zombie until the group is ended, so that its id cannot be reused.
-class ProcessGroup : public native::Child {
+class ProcessGroup : public os::Child {
  public:
   ProcessGroup(pid_t leader, std::array<Channel, 3> channels, std::string_view input)
       : leader_(leader), channels_(std::move(channels)), input_(input) {
@@ -177,7 +177,7 @@ class ProcessGroup : public native::Child {
 
 }  // namespace
 
-Fact<std::unique_ptr<native::Child>> native::start_child(const Launch& launch) {
+Fact<std::unique_ptr<os::Child>> os::start_child(const Launch& launch) {
   std::array<Channel, 3> channels{open_channel(true), open_channel(false), open_channel(false)};
   pid_t pid = 0;
   const bool connected = channels[0].ours && channels[1].ours && channels[2].ours;
@@ -199,9 +199,9 @@ bool interrupted() { return interrupt_seen; }
 void forget_interrupt() { interrupt_seen = false; }
 
 std::string own_executable() {
-  if (const auto path = native::real_path("/proc/self/exe")) return *path;
+  if (const auto path = os::real_path("/proc/self/exe")) return *path;
   // The file was deleted or replaced while it ran, or /proc is not mounted.
-  return native::info("/proc/self/exe") ? "/proc/self/exe" : reinterpret_cast<const char*>(::getauxval(AT_EXECFN));
+  return os::info("/proc/self/exe") ? "/proc/self/exe" : reinterpret_cast<const char*>(::getauxval(AT_EXECFN));
 }
 
 int own_process_id() { return ::getpid(); }

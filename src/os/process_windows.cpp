@@ -87,7 +87,7 @@ std::string exception_name(DWORD code) {
 }
 
 // A child in a job object, which ends it and its own children even if this process is killed.
-class Job : public native::Child {
+class Job : public os::Child {
  public:
   Job(const PROCESS_INFORMATION& created, Handle output, Handle errors)
       : job_(::CreateJobObjectW(nullptr, nullptr)),
@@ -137,7 +137,7 @@ BOOL WINAPI note_interrupt(DWORD event) {
 
 }  // namespace
 
-Fact<std::unique_ptr<native::Child>> native::start_child(const Launch& launch) {
+Fact<std::unique_ptr<os::Child>> os::start_child(const Launch& launch) {
   const std::string& program = launch.arguments.front();
   const Channel input = filled_channel(launch.input);
   Channel output = open_channel(false);

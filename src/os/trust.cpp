@@ -36,7 +36,7 @@ bool is_vouched_for(const Host& host, const std::string& path) {
 
 struct Place {
   std::string path;
-  native::Writers writers;
+  os::Writers writers;
 };
 
 // Every entry on the way to the files, through every link.
@@ -47,7 +47,7 @@ std::vector<Place> places_on_way_to(const Strings& files) {
     if (!is_absolute(file)) places.push_back({file.empty() ? "." : file, {.others = true}});
     const Strings steps = is_absolute(file) ? host.steps_to(file) : Strings{};
     for (const std::string& step : steps) {
-      native::Writers writers = native::writers_of(step, &step == &steps.back());
+      os::Writers writers = os::writers_of(step, &step == &steps.back());
       writers.others = writers.others && !is_vouched_for(host, file);
       places.push_back({step, writers});
     }
@@ -94,14 +94,14 @@ bool may_load_from(const std::string& path, const std::optional<Account>& owner)
 bool may_stay_on_path(const Host& host, const std::string& entry, const std::optional<Account>& owner) {
   const auto found = host.info(entry.empty() ? "." : entry);
   if (!found && found.absence == Absence::timed_out) return false;
-  if (!native::is_privileged()) return true;
+  if (!os::is_privileged()) return true;
   // Nothing is lost with a folder that does not exist, and someone else might yet make it.
   return found && may_load_from(entry, owner);
 }
 
 }  // namespace
 
-void vouch_for(const std::string& path) {
+void mark_trusted(const std::string& path) {
   const Host host = Host::live();
   const std::string found = contains(path, "/") || host.exists(path) ? path : host.which(path).value_or(path);
   const std::string settled = settled_path(host, found);
@@ -110,14 +110,14 @@ void vouch_for(const std::string& path) {
 }
 
 Clearance clearance_for(const Strings& files, const Strings& devices) {
-  if (!native::is_privileged()) return {};
+  if (!os::is_privileged()) return {};
   const std::vector<Place> places = places_on_way_to(files);
   const auto owned = std::ranges::find_if(places, [](const Place& place) { return place.writers.owner.has_value(); });
   const std::optional<unsigned> user = owned == places.end() ? std::nullopt : owned->writers.owner;
   auto obstacle = open_place(places, user);
   if (!obstacle && !user) return {};
   if (!obstacle && user) {
-    const Account account = native::account_of(*user);
+    const Account account = os::account_of(*user);
     const auto shuts_out = [](const Place& place) { return place.writers.is_private && !place.writers.owner; };
     if (std::ranges::none_of(places, shuts_out) && opens_devices(account, devices)) return {account};
     obstacle = owned->path;
@@ -125,7 +125,7 @@ Clearance clearance_for(const Strings& files, const Strings& devices) {
   const auto is_open = [](const std::string& file) { return !is_closed_to_others(file, {}); };
   const std::string& refused = *std::ranges::find_if(files, is_open);
   note_refused(refused);
-  return {.refusal = absent(Absence::untrusted, refused, obstacle.value_or(""))};
+  return {.why_untrusted = absent(Absence::untrusted, refused, obstacle.value_or(""))};
 }
 
 Strings nvidia_nodes() { return {"/dev/nvidia*"}; }
@@ -138,11 +138,11 @@ Environment safe_environment(Environment environment, const std::optional<Accoun
     Strings entries = host.search_path(name);
     if (std::erase_if(entries, [&](const std::string& entry) { return !may_stay_on_path(host, entry, owner); }) == 0)
       continue;
-    environment[native::fold_case(name)] = join(entries, std::string(1, native::path_list_separator()));
+    environment[os::fold_case(name)] = join(entries, std::string(1, os::path_list_separator()));
     // An empty list would mean the current folder.
-    if (entries.empty()) environment.erase(native::fold_case(name));
+    if (entries.empty()) environment.erase(os::fold_case(name));
   }
-  if (!native::is_privileged()) return environment;
+  if (!os::is_privileged()) return environment;
 
   for (const char* name : {"LD_PRELOAD", "LD_AUDIT"}) {
     Strings libraries = words(replace_all(host.variable(name).value_or(""), ":", " "));

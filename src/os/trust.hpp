@@ -6,12 +6,12 @@
 namespace gpudoctor {
 
 // The command line named this file or folder, so it may run even if everyone can write there.
-void vouch_for(const std::string& path);
+void mark_trusted(const std::string& path);
 
 // How some files may be run or loaded. With neither member, as this process's own user.
 struct Clearance {
   std::optional<Account> owner;
-  std::optional<Origin> refusal;
+  std::optional<Origin> why_untrusted;
 };
 
 // `devices` are patterns of the device nodes that the code opens: an owner who could not would see a fault that root

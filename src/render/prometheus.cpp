@@ -47,15 +47,15 @@ std::string verdict_gauges(const Report& report) {
                   {"caused_by", finding.caused_by.value_or("")}},
                  1);
   }
-  Gauge doubts("undecided", "1 for each cause that could not be judged.");
-  for (const Undecided& doubt : report.undecided) doubts.set({{"id", doubt.id}}, 1);
+  Gauge undecided_reasons("undecided", "1 for each cause that could not be judged.");
+  for (const Undecided& doubt : report.undecided) undecided_reasons.set({{"id", doubt.id}}, 1);
   Gauge met("requirement_met", "1 if it is met, 0 if not, -1 if undecided.");
   for (const Requirement& one : report.requirements) met.set({{"expression", one.expression}}, one.met ? *one.met : -1);
   Gauge duration("check_duration_seconds", "How long the check took.");
   if (report.seconds) duration.set({}, *report.seconds, 3);
   Gauge skipped("not_checked", "1 for each GPU program that was found and not judged.");
   for (const NotChecked& one : report.not_checked) skipped.set({{"name", one.name}, {"version", one.version}}, 1);
-  return status.text() + findings.text() + doubts.text() + skipped.text() + met.text() + duration.text();
+  return status.text() + findings.text() + undecided_reasons.text() + skipped.text() + met.text() + duration.text();
 }
 
 std::string device_gauges(const Facts& facts) {

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "base/pattern.hpp"
-#include "report/inventory.hpp"
+#include "report/snapshot.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -88,12 +88,12 @@ void add_throughput(std::vector<Change>& changes, const Facts& before, const Fac
   }
 }
 
-std::vector<Change> changed_values(const Inventory& before, const Inventory& after) {
+std::vector<Change> changed_values(const Snapshot& before, const Snapshot& after) {
   std::set<std::string> paths;
-  for (const Inventory* side : {&before, &after}) {
+  for (const Snapshot* side : {&before, &after}) {
     for (const auto& entry : side->values) paths.insert(entry.first);
   }
-  const auto value_in = [](const Inventory& side, const std::string& path) {
+  const auto value_in = [](const Snapshot& side, const std::string& path) {
     const auto found = side.values.find(path);
     return found == side.values.end() ? std::nullopt : std::optional(found->second);
   };
@@ -108,8 +108,8 @@ std::vector<Change> changed_values(const Inventory& before, const Inventory& aft
 // A cause that the other report could not judge has neither come nor gone.
 void add_findings_as_changes(std::vector<Change>& changes, const Report& before, const Report& after) {
   const auto add = [&](const Finding& finding, const Report& other, bool is_new) {
-    const auto doubts = [&](const Undecided& doubt) { return doubt.id == finding.id; };
-    if (std::any_of(other.undecided.begin(), other.undecided.end(), doubts)) return;
+    const auto undecided_reasons = [&](const Undecided& doubt) { return doubt.id == finding.id; };
+    if (std::any_of(other.undecided.begin(), other.undecided.end(), undecided_reasons)) return;
     const bool on_card = finding.subject && finding.subject->starts_with("/device:");
     Change& change = changes.emplace_back(Change{cat("findings.", finding.id, on_card ? '.' + *finding.subject : "")});
     (is_new ? change.after : change.before) = name_of(finding.severity);
@@ -134,13 +134,13 @@ std::vector<Finding> findings_only_in(const Report& report, const Report& other)
 }
 
 std::vector<Change> changes_between(const Report& before, const Report& after) {
-  std::vector<Change> changes = changed_values(inventory_of(before.facts), inventory_of(after.facts));
+  std::vector<Change> changes = changed_values(snapshot_of(before.facts), snapshot_of(after.facts));
   add_throughput(changes, before.facts, after.facts);
 
-  std::vector<Finding> clues = findings_only_in(after, before);
-  if (clues.empty()) clues = findings_only_in(before, after);
+  std::vector<Finding> findings = findings_only_in(after, before);
+  if (findings.empty()) findings = findings_only_in(before, after);
   for (Change& change : changes) {
-    change.suspect = std::any_of(clues.begin(), clues.end(), [&](const Finding& finding) {
+    change.suspect = std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {
       return !finding.caused_by && (can_cause(change.path, finding.id) || names(finding, change.path));
     });
   }

@@ -19,7 +19,7 @@
 #include "probes/programs/python/metadata.hpp"
 #include "render/document.hpp"
 #include "report/diff.hpp"
-#include "report/fleet/census.hpp"
+#include "report/fleet/summary.hpp"
 #include "report/load.hpp"
 #include "report/redact.hpp"
 #include "report/redaction/scrubber.hpp"
@@ -104,16 +104,16 @@ void fuzz_report(std::string_view text) {
 }
 
 void fuzz_fleet(std::string_view text) {
-  Census census(judge_saved);
-  Splitter splitter("stream", 1024, [&](const Delivery& delivery) { census.add(delivery.machine, delivery.text); });
+  FleetSummary summary(judge_saved);
+  Splitter splitter("stream", 1024, [&](const Delivery& delivery) { summary.add(delivery.machine, delivery.text); });
   for (const std::string& line : lines(text)) splitter.take_line(line);
   splitter.finish();
-  census.add("whole", text);
+  summary.add("whole", text);
   ArraySplitter array("array", text.size(),
-                      [&](const Delivery& delivery) { census.add(delivery.machine, delivery.text); });
+                      [&](const Delivery& delivery) { summary.add(delivery.machine, delivery.text); });
   array.take(text);
   array.finish();
-  render_every_way(census.conclude());
+  render_every_way(summary.conclude());
 }
 
 void fuzz_secrets(std::string_view bytes) {

@@ -11,27 +11,27 @@ namespace {
 
 constexpr std::size_t max_icds = 64;
 
-struct IcdTrial {
+struct IcdProbe {
   Opencl seen;
   std::optional<StuckCall> stuck;
 };
 
-IcdTrial try_icd(const Host& host, Icd& icd, double deadline) {
-  IcdTrial trial;
-  const auto [owner, refusal] = clearance_for_icd(host, icd);
-  if (refusal) {
-    icd.load_error = *refusal;
-    icd.platforms = *refusal;
-    return trial;
+IcdProbe try_icd(const Host& host, Icd& icd, double deadline) {
+  IcdProbe probe;
+  const auto [owner, why_untrusted] = clearance_for_icd(host, icd);
+  if (why_untrusted) {
+    icd.load_error = *why_untrusted;
+    icd.platforms = *why_untrusted;
+    return probe;
   }
-  trial.stuck = run_worker_into(trial.seen,
+  probe.stuck = run_worker_into(probe.seen,
                                 {"opencl", to_json(icd), environment_for_icd(host, icd), deadline, {}, nullptr, owner});
-  if (trial.seen.icds) icd = trial.seen.icds->at(0);
-  if (trial.stuck) {
-    trial.stuck->library = icd.library;
-    icd.platforms = absent(trial.stuck->how, trial.stuck->call, trial.stuck->detail);
+  if (probe.seen.icds) icd = probe.seen.icds->at(0);
+  if (probe.stuck) {
+    probe.stuck->library = icd.library;
+    icd.platforms = absent(probe.stuck->how, probe.stuck->call, probe.stuck->detail);
   }
-  return trial;
+  return probe;
 }
 
 // Nothing in an image may be loaded, but a library that is not there or is broken can be told.
@@ -52,7 +52,7 @@ void predict_load_error(Icd& icd, const Fact<std::string>& library) {
 }
 
 Clearance clearance_for_icd(const Host& host, const Icd& icd) {
-  if (!native::is_privileged()) return {};
+  if (!os::is_privileged()) return {};
   Strings files;
   if (contains(icd.file, "/")) files.push_back(icd.file);
   if (const auto library = LibrarySearch(host).find(icd.library)) files.push_back(*library);
@@ -77,21 +77,21 @@ std::vector<StuckCall> probe_opencl(const Host& host, Opencl& opencl, double dea
     return {};
   }
 
-  std::vector<IcdTrial> trials(opencl.icds ? opencl.icds->size() + 1 : 1);
+  std::vector<IcdProbe> probes(opencl.icds ? opencl.icds->size() + 1 : 1);
   std::vector<std::function<void()>> jobs{[&] {
-    trials[0].stuck = run_worker_into(trials[0].seen, {"opencl", "", host.environment(), deadline});
+    probes[0].stuck = run_worker_into(probes[0].seen, {"opencl", "", host.environment(), deadline});
   }};
-  for (std::size_t i = 1; i < trials.size(); ++i) {
+  for (std::size_t i = 1; i < probes.size(); ++i) {
     Icd& icd = (*opencl.icds)[i - 1];
     const bool unreadable = icd.platforms.absence != Absence::not_collected;
-    if (!unreadable) jobs.emplace_back([&, i] { trials[i] = try_icd(host, icd, deadline); });
+    if (!unreadable) jobs.emplace_back([&, i] { probes[i] = try_icd(host, icd, deadline); });
   }
   in_parallel(jobs);
 
-  opencl.loader = trials[0].seen.loader;
+  opencl.loader = probes[0].seen.loader;
   std::vector<StuckCall> stuck;
-  for (const IcdTrial& trial : trials) {
-    if (trial.stuck) stuck.push_back(*trial.stuck);
+  for (const IcdProbe& probe : probes) {
+    if (probe.stuck) stuck.push_back(*probe.stuck);
   }
   return stuck;
 }

@@ -1,6 +1,6 @@
 // The host's side of ../source/arithmetic.cl and tensor.cl. A round is one trip of the kernel's loop.
 #include "probes/bench/tests/pattern.hpp"
-#include "probes/bench/tests/trial.hpp"
+#include "probes/bench/tests/test.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -20,9 +20,9 @@ ExactRange exact_range(KernelSet set) {
   return {set == KernelSet::fp64 ? 0x1p52F : 0x1p23F, 0xFFFFF, 1U << 22};
 }
 
-class ArithmeticTrial final : public KernelTrial {
+class ArithmeticTest final : public BenchTest {
  public:
-  ArithmeticTrial(KernelBackend& device, KernelSet set, std::uint32_t width)
+  ArithmeticTest(KernelBackend& device, KernelSet set, std::uint32_t width)
       : device_(device),
         tensor_(set == KernelSet::tensor),
         range_(exact_range(set)),
@@ -30,7 +30,7 @@ class ArithmeticTrial final : public KernelTrial {
         items_(kernel_.groups * kernel_.group_size),
         out_(device.allocate(items_ * sizeof(std::uint32_t))) {}
 
-  TrialShape shape() const override {
+  TestShape shape() const override {
     const double multiply_adds =
         static_cast<double>(items_) * values() * steps_in_a_trip * (tensor_ ? kernel_.depth : 1);
     return {.amount = 2 * multiply_adds,
@@ -73,8 +73,8 @@ class ArithmeticTrial final : public KernelTrial {
 
 }  // namespace
 
-std::unique_ptr<KernelTrial> arithmetic_trial(KernelBackend& device, KernelSet set, std::uint32_t width) {
-  return std::make_unique<ArithmeticTrial>(device, set, width);
+std::unique_ptr<BenchTest> arithmetic_test(KernelBackend& device, KernelSet set, std::uint32_t width) {
+  return std::make_unique<ArithmeticTest>(device, set, width);
 }
 
 }  // namespace gpudoctor

@@ -7,9 +7,9 @@
 namespace gpudoctor {
 namespace {
 
-class DenseTrial final : public KernelTrial {
+class DenseTest final : public BenchTest {
  public:
-  DenseTrial(KernelBackend& device, const DenseModel& model, std::uint32_t batch)
+  DenseTest(KernelBackend& device, const DenseModel& model, std::uint32_t batch)
       : device_(device),
         model_(model),
         batch_(batch),
@@ -25,7 +25,7 @@ class DenseTrial final : public KernelTrial {
     make_batch();
   }
 
-  TrialShape shape() const override { return {}; }
+  TestShape shape() const override { return {}; }
 
   double run(std::uint32_t steps) override {
     rate_ = rate_ < 2 ? rate_ + 0.25F : 1;
@@ -162,8 +162,8 @@ class DenseTrial final : public KernelTrial {
 
 }  // namespace
 
-std::unique_ptr<KernelTrial> dense_trial(KernelBackend& device, const DenseModel& model, std::uint32_t batch) {
-  return std::make_unique<DenseTrial>(device, model, batch);
+std::unique_ptr<BenchTest> dense_test(KernelBackend& device, const DenseModel& model, std::uint32_t batch) {
+  return std::make_unique<DenseTest>(device, model, batch);
 }
 
 }  // namespace gpudoctor

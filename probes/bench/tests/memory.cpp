@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "probes/bench/tests/pattern.hpp"
-#include "probes/bench/tests/trial.hpp"
+#include "probes/bench/tests/test.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -16,9 +16,9 @@ std::int64_t wanted_bytes(const DeviceTraits& device, bool quick) {
   return std::min(std::max(16 * device.cache_bytes, device.units * (quick ? 1 : 8) * mebibyte), 2048 * mebibyte);
 }
 
-class MemoryTrial final : public KernelTrial {
+class MemoryTest final : public BenchTest {
  public:
-  MemoryTrial(KernelBackend& device, std::uint32_t width, std::int64_t bytes, bool full_size)
+  MemoryTest(KernelBackend& device, std::uint32_t width, std::int64_t bytes, bool full_size)
       : device_(device),
         add_up_(device.load(KernelSet::memory, "add_up", width)),
         count_(add_up_.group_size == 1 ? mebibyte / 4 / width : 64),
@@ -33,7 +33,7 @@ class MemoryTrial final : public KernelTrial {
     device.finish();
   }
 
-  TrialShape shape() const override {
+  TestShape shape() const override {
     const std::int64_t bytes = items_ * item_bytes();
     return {.amount = static_cast<double>(bytes),
             .description = cat(items_, " items, vectors of ", add_up_.width),
@@ -78,7 +78,7 @@ class MemoryTrial final : public KernelTrial {
 
 // What the device can read in a second, going by a small buffer. Only an emulator is slow enough for this to bind.
 std::int64_t bytes_in_a_second(KernelBackend& device, std::uint32_t width) {
-  MemoryTrial small(device, width, mebibyte, false);
+  MemoryTest small(device, width, mebibyte, false);
   double least = 1e9;
   for (int attempt = 0; attempt < 4; ++attempt) least = std::min(least, small.run(1));
   small.verify(1);
@@ -87,13 +87,13 @@ std::int64_t bytes_in_a_second(KernelBackend& device, std::uint32_t width) {
 
 }  // namespace
 
-std::unique_ptr<KernelTrial> memory_trial(KernelBackend& device, std::uint32_t width, bool quick) {
+std::unique_ptr<BenchTest> memory_test(KernelBackend& device, std::uint32_t width, bool quick) {
   const DeviceTraits traits = device.traits();
   std::int64_t bytes = std::min({wanted_bytes(traits, quick), traits.spare_bytes, bytes_in_a_second(device, width)});
   // Free memory is an estimate, and others allocate too.
   for (;; bytes /= 2) {
     try {
-      return std::make_unique<MemoryTrial>(device, width, bytes, 2 * bytes >= wanted_bytes(traits, quick));
+      return std::make_unique<MemoryTest>(device, width, bytes, 2 * bytes >= wanted_bytes(traits, quick));
     } catch (const CannotMeasure& error) {
       if (error.reason != WhyUnmeasured::out_of_memory || bytes <= mebibyte) throw;
     }

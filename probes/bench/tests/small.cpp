@@ -2,22 +2,22 @@
 #include <cmath>
 
 #include "os/process.hpp"
-#include "probes/bench/tests/trial.hpp"
+#include "probes/bench/tests/test.hpp"
 
 namespace gpudoctor {
 namespace {
 
 // From starting a kernel to knowing that it has ended, which only the host's clock can see.
-class LaunchTrial final : public KernelTrial {
+class LaunchTest final : public BenchTest {
  public:
-  explicit LaunchTrial(KernelBackend& device)
+  explicit LaunchTest(KernelBackend& device)
       : device_(device),
         kernel_(device.load_default(KernelSet::small, "tick")),
         counter_(device.allocate(sizeof ticks_)) {
     device.upload(counter_, &ticks_, sizeof ticks_);
   }
 
-  TrialShape shape() const override { return {}; }
+  TestShape shape() const override { return {}; }
 
   double run(std::uint32_t rounds) override {
     double seconds = 0;
@@ -44,9 +44,9 @@ class LaunchTrial final : public KernelTrial {
   Buffer counter_;
 };
 
-class ExpTrial final : public KernelTrial {
+class ExpTest final : public BenchTest {
  public:
-  explicit ExpTrial(KernelBackend& device)
+  explicit ExpTest(KernelBackend& device)
       : device_(device),
         kernel_(device.load_default(KernelSet::small, "exponential")),
         in_(device.allocate(bytes)),
@@ -56,7 +56,7 @@ class ExpTrial final : public KernelTrial {
     device.upload(in_, values.data(), bytes);
   }
 
-  TrialShape shape() const override { return {.amount = elements, .buffer_bytes = bytes}; }
+  TestShape shape() const override { return {.amount = elements, .buffer_bytes = bytes}; }
 
   double run(std::uint32_t rounds) override {
     shift_ = shift_ < 1 ? shift_ + 0.125F : 0;
@@ -91,7 +91,7 @@ class ExpTrial final : public KernelTrial {
 
 }  // namespace
 
-std::unique_ptr<KernelTrial> launch_trial(KernelBackend& device) { return std::make_unique<LaunchTrial>(device); }
-std::unique_ptr<KernelTrial> exp_trial(KernelBackend& device) { return std::make_unique<ExpTrial>(device); }
+std::unique_ptr<BenchTest> launch_test(KernelBackend& device) { return std::make_unique<LaunchTest>(device); }
+std::unique_ptr<BenchTest> exp_test(KernelBackend& device) { return std::make_unique<ExpTest>(device); }
 
 }  // namespace gpudoctor

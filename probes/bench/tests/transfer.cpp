@@ -2,14 +2,14 @@
 #include <algorithm>
 
 #include "probes/bench/tests/pattern.hpp"
-#include "probes/bench/tests/trial.hpp"
+#include "probes/bench/tests/test.hpp"
 
 namespace gpudoctor {
 namespace {
 
-class TransferTrial final : public KernelTrial {
+class TransferTest final : public BenchTest {
  public:
-  TransferTrial(KernelBackend& device, Direction direction, bool pinned)
+  TransferTest(KernelBackend& device, Direction direction, bool pinned)
       : device_(device),
         direction_(direction),
         words_(std::clamp<std::int64_t>(device.traits().spare_bytes, 1 << 20, 32 << 20) / 4),
@@ -20,7 +20,7 @@ class TransferTrial final : public KernelTrial {
     for (std::uint32_t at = 0; at < words_; ++at) sent[at] = pattern_at(at, 0);
   }
 
-  TrialShape shape() const override { return {.amount = static_cast<double>(bytes()), .buffer_bytes = bytes()}; }
+  TestShape shape() const override { return {.amount = static_cast<double>(bytes()), .buffer_bytes = bytes()}; }
 
   double run(std::uint32_t rounds) override {
     // A new word on every page shows a copy that was skipped.
@@ -59,8 +59,8 @@ class TransferTrial final : public KernelTrial {
 
 }  // namespace
 
-std::unique_ptr<KernelTrial> transfer_trial(KernelBackend& device, Direction direction, bool pinned) {
-  return std::make_unique<TransferTrial>(device, direction, pinned);
+std::unique_ptr<BenchTest> transfer_test(KernelBackend& device, Direction direction, bool pinned) {
+  return std::make_unique<TransferTest>(device, direction, pinned);
 }
 
 }  // namespace gpudoctor

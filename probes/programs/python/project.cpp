@@ -105,7 +105,7 @@ std::vector<Interpreter> project_interpreters(const Host& host) {
 }
 
 Fact<Host> as_sudo_caller(const Host& host) {
-  if (!native::is_privileged() || !host.variable("SUDO_USER")) return {};
+  if (!os::is_privileged() || !host.variable("SUDO_USER")) return {};
   // sudo's own process keeps the variables that it was started with.
   Environment caller;
   int pid = own_process_id();

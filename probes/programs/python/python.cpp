@@ -131,11 +131,12 @@ Python described_python(const Site& site) {
 
 }  // namespace
 
-void probe_python(const Host& own, const Survey& survey, Facts& facts) {
+void probe_python(const Host& own, const ProbeOptions& probe_options, Facts& facts) {
   const Fact<Host> caller = own.is_live() ? as_sudo_caller(own) : Fact<Host>();
   const Host& host = caller ? *caller : own;
-  auto [site, passed_over, unread] =
-      survey.interpreter ? Choice{read_site(host, named_interpreter(host, *survey.interpreter))} : default_site(host);
+  auto [site, passed_over, unread] = probe_options.interpreter
+                                         ? Choice{read_site(host, named_interpreter(host, *probe_options.interpreter))}
+                                         : default_site(host);
   if (!site) {
     facts.python.executable = absent(Absence::not_present, host.is_live() ? "PATH" : "/usr/bin");
     facts.python.distributions = facts.python.executable.origin();
@@ -146,9 +147,9 @@ void probe_python(const Host& own, const Survey& survey, Facts& facts) {
   if (site->path.closed && !site->has_framework()) facts.python.distributions = *site->path.closed;
   facts.python.passed_over = passed_over;
   facts.python.unread_environments = std::move(unread);
-  if (!survey.interpreter && !caller.source.empty()) facts.python.of_sudo_caller = {bool(caller), caller.source};
-  const bool from_path =
-      !survey.interpreter && host.is_live() && !passed_over && site->interpreter.kind != EnvironmentKind::embedded;
+  if (!probe_options.interpreter && !caller.source.empty()) facts.python.of_sudo_caller = {bool(caller), caller.source};
+  const bool from_path = !probe_options.interpreter && host.is_live() && !passed_over &&
+                         site->interpreter.kind != EnvironmentKind::embedded;
   if (from_path) facts.python.other = python_of_pip(*site);
   facts.frameworks = read_frameworks(*site);
 }

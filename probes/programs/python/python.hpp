@@ -6,6 +6,6 @@ namespace gpudoctor {
 
 // Fills facts.python and facts.frameworks from files alone: no package's code runs.
 // Throws an InputError when survey.interpreter names no Python.
-void probe_python(const Host& host, const Survey& survey, Facts& facts);
+void probe_python(const Host& host, const ProbeOptions& probe_options, Facts& facts);
 
 }  // namespace gpudoctor

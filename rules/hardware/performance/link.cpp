@@ -3,7 +3,7 @@
 #include "knowledge/throughput.hpp"
 #include "rules/driver/cards.hpp"
 #include "rules/hardware/performance/rules.hpp"
-#include "rules/hardware/performance/standing.hpp"
+#include "rules/hardware/performance/score.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -31,7 +31,7 @@ const Measurement* fastest_copy(const Facts& facts, const Device& device) {
   return best;
 }
 
-Outcome judge_link(const Facts& facts, const Standing& card) {
+Outcome judge_link(const Facts& facts, const BenchScore& card) {
   const Measurement* copy = fastest_copy(facts, *card.device);
   if (!copy || is_joined_to_cpu(facts, *card.device)) return not_applicable();
   const GpuState& state = card.load->latest;
@@ -45,7 +45,7 @@ Outcome judge_link(const Facts& facts, const Standing& card) {
   };
   if (outruns(std::max(generation, allowed.generation))) return pass();
 
-  Draft draft = degraded_link(facts, *card.device);
+  RawFinding draft = degraded_link(facts, *card.device);
   if (allowed.is_narrow(*width)) {
     draft.because(say("performance.narrow").with("width", *width).with("allowed", *allowed.width), state.link_width);
   } else if (*width <= 2 && wired.card_width.value_or(0) >= 8) {
@@ -67,7 +67,7 @@ Outcome judge_link(const Facts& facts, const Standing& card) {
 
 Outcome kernels_narrow_link(const Facts& facts) {
   Outcome outcome;
-  for (const Standing& card : standings(facts)) outcome += judge_link(facts, card);
+  for (const BenchScore& card : scores(facts)) outcome += judge_link(facts, card);
   return outcome;
 }
 

@@ -5,7 +5,7 @@ namespace gpudoctor {
 namespace {
 
 Outcome judge_results(const Facts& facts, const Device& device) {
-  Draft wrong = finding("hardware.wrong-results");
+  RawFinding wrong = finding("hardware.wrong-results");
   bool verified = false;
   for (const Measurement& figure : facts.measurements) {
     if (figure.device != device.name) continue;

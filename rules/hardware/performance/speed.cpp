@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "rules/hardware/performance/rules.hpp"
-#include "rules/hardware/performance/standing.hpp"
+#include "rules/hardware/performance/score.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -16,7 +16,7 @@ bool has_lowered_cap(const GpuState& state) {
 }
 
 // AMD's driver gives no reasons, but a card that draws all it may is at its cap.
-bool is_at_power_cap(const Standing& card) {
+bool is_at_power_cap(const BenchScore& card) {
   const double limit = card.load->latest.power_limit_w.value_or(0);
   const auto at_limit = [limit](const LoadSample* sample) {
     return !sample->clock_reasons && limit > 0 && sample->power_w >= 0.95 * limit;
@@ -24,7 +24,7 @@ bool is_at_power_cap(const Standing& card) {
   return card.held_by("power_cap") || std::any_of(card.computing.begin(), card.computing.end(), at_limit);
 }
 
-void cite_clock(Draft& draft, const Standing& card) {
+void cite_clock(RawFinding& draft, const BenchScore& card) {
   const auto share = card.clock_share();
   if (!share) return;
   const int rated = *card.load->rated_clock_mhz;
@@ -32,11 +32,11 @@ void cite_clock(Draft& draft, const Standing& card) {
                 card.load->latest.clock_mhz);
 }
 
-std::optional<Draft> held_by_heat(const Standing& card) {
+std::optional<RawFinding> held_by_heat(const BenchScore& card) {
   const bool reported = card.held_by("hw_thermal") || card.held_by("sw_thermal");
   if (!reported && !card.held_by("temperature_limit")) return std::nullopt;
   const GpuState& state = card.load->latest;
-  Draft draft = finding("hardware.throttled").titled(say("performance.hot")).fix(say("performance.hot-fix"));
+  RawFinding draft = finding("hardware.throttled").titled(say("performance.hot")).fix(say("performance.hot-fix"));
   draft.because(reported ? say("performance.hot-reason") : say("performance.hot-sensor"), state.clock_reasons);
   int hottest = 0;
   for (const LoadSample* sample : card.computing) hottest = std::max(hottest, sample->temperature_c.value_or(0));
@@ -44,9 +44,9 @@ std::optional<Draft> held_by_heat(const Standing& card) {
   return draft;
 }
 
-std::optional<Draft> held_by_power(const Standing& card) {
+std::optional<RawFinding> held_by_power(const BenchScore& card) {
   const GpuState& state = card.load->latest;
-  Draft draft = finding("hardware.throttled");
+  RawFinding draft = finding("hardware.throttled");
   if (card.held_by("power_brake") || card.held_by("hw_slowdown")) {
     draft.titled(say("performance.braked")).fix(say("performance.braked-fix"));
     return draft.because(say("performance.braked-reason"), state.clock_reasons);
@@ -66,7 +66,7 @@ std::optional<Draft> held_by_power(const Standing& card) {
   return draft.because(say("performance.starved-reason"), state.power_limit_w);
 }
 
-std::optional<Draft> held_by_setting(const Standing& card) {
+std::optional<RawFinding> held_by_setting(const BenchScore& card) {
   if (!card.held_by("application_clocks") || card.clock_share().value_or(1) >= least_designed_clock)
     return std::nullopt;
   const std::string which = shell_quote(card.device->pci_address.value_or("0"));
@@ -77,10 +77,10 @@ std::optional<Draft> held_by_setting(const Standing& card) {
 }
 
 // Some cards name a reason at full speed, so the clock or the figure must show it too.
-std::optional<Draft> throttling_of(const Standing& card) {
+std::optional<RawFinding> throttling_of(const BenchScore& card) {
   if (card.clock_share().value_or(1) >= 0.9 && !card.falls_short()) return std::nullopt;
   for (const auto cause : {held_by_heat, held_by_power, held_by_setting}) {
-    std::optional<Draft> draft = cause(card);
+    std::optional<RawFinding> draft = cause(card);
     if (!draft) continue;
     cite_clock(*draft, card);
     card.cite_shortfall(*draft);
@@ -96,7 +96,7 @@ std::vector<GpuProcess> compute_processes(const GpuState& state) {
 }
 
 // A desktop keeps a card a little busy, and a notebook may hold one without using it.
-std::optional<Draft> sharing_of(const Standing& card) {
+std::optional<RawFinding> sharing_of(const BenchScore& card) {
   const GpuState& before = card.load->before;
   const std::vector<GpuProcess> neighbours = compute_processes(before);
   const int busy = before.utilization.value_or(0);
@@ -105,7 +105,7 @@ std::optional<Draft> sharing_of(const Standing& card) {
   const bool suspect = newcomer || (!neighbours.empty() && (!before.utilization || busy >= 10));
   if (!working && !(suspect && card.falls_short())) return std::nullopt;
 
-  Draft draft = finding("workload.gpu-shared").about(card.device).fix(say("performance.shared-fix"));
+  RawFinding draft = finding("workload.gpu-shared").about(card.device).fix(say("performance.shared-fix"));
   if (!working) draft.likely({"hardware.slow"});
   if (busy > 0) draft.because(say("performance.busy-before").with("percent", busy), before.utilization);
   for (const GpuProcess& process : neighbours)
@@ -116,13 +116,13 @@ std::optional<Draft> sharing_of(const Standing& card) {
 }
 
 // The share of its rated clock that the card's own power limit or clock setting leaves it.
-double designed_clock(const Standing& card, const std::string& test) {
+double designed_clock(const BenchScore& card, const std::string& test) {
   if (!is_at_power_cap(card) && !card.held_by("application_clocks")) return 1;
   return std::min(card.clock_share(test).value_or(least_designed_clock), 1.0);
 }
 
 // Boards of one model differ in their rated clocks, so the shares of the peak must differ too.
-bool does_a_tenth_better(const Standing& other, const Measurement& theirs, const Standing& card,
+bool does_a_tenth_better(const BenchScore& other, const Measurement& theirs, const BenchScore& card,
                          const Measurement& ours) {
   if (other.device->model != card.device->model || theirs.test != ours.test || theirs.api != ours.api) return false;
   const double excused = ours.test == "fp32" ? designed_clock(other, "fp32") / designed_clock(card, "fp32") : 1;
@@ -130,9 +130,9 @@ bool does_a_tenth_better(const Standing& other, const Measurement& theirs, const
   return *theirs.value >= 1.1 * *ours.value * std::max(rated * excused, 1.0);
 }
 
-void cite_better_twins(Draft& draft, const Standing& card, const std::vector<Standing>& all) {
+void cite_better_packages(RawFinding& draft, const BenchScore& card, const std::vector<BenchScore>& all) {
   for (const Measurement* ours : card.figures) {
-    for (const Standing& other : all) {
+    for (const BenchScore& other : all) {
       for (const Measurement* theirs : other.figures) {
         if (!does_a_tenth_better(other, *theirs, card, *ours)) continue;
         draft.because(say("performance.twin")
@@ -145,16 +145,16 @@ void cite_better_twins(Draft& draft, const Standing& card, const std::vector<Sta
   }
 }
 
-Outcome judge_speed(const Standing& card, const std::vector<Standing>& all) {
+Outcome judge_speed(const BenchScore& card, const std::vector<BenchScore>& all) {
   if (card.computing.empty() || throttling_of(card) || sharing_of(card)) return not_applicable();
   if (card.is_share) return undecided(say("performance.only-a-share").with("device", card.device->name));
-  Draft draft = finding("hardware.slow").about(card.device);
+  RawFinding draft = finding("hardware.slow").about(card.device);
   bool judged = false;
   for (const Measurement* figure : card.figures) {
     judged = judged || card.can_judge(*figure);
     if (card.is_far_below(*figure, designed_clock(card, figure->test))) card.cite_shortfall(draft);
   }
-  cite_better_twins(draft, card, all);
+  cite_better_packages(draft, card, all);
   if (draft.evidence.empty()) {
     return judged ? pass() : undecided(say("performance.no-peak").with("device", card.device->name));
   }
@@ -170,7 +170,7 @@ Outcome judge_speed(const Standing& card, const std::vector<Standing>& all) {
 
 Outcome kernels_throttled(const Facts& facts) {
   Outcome outcome;
-  for (const Standing& card : standings(facts)) {
+  for (const BenchScore& card : scores(facts)) {
     if (card.computing.empty()) continue;
     if (const auto draft = throttling_of(card)) {
       outcome += *draft;
@@ -184,7 +184,7 @@ Outcome kernels_throttled(const Facts& facts) {
 
 Outcome kernels_gpu_shared(const Facts& facts) {
   Outcome outcome;
-  for (const Standing& card : standings(facts)) {
+  for (const BenchScore& card : scores(facts)) {
     if (const auto draft = sharing_of(card)) {
       outcome += *draft;
     } else {
@@ -196,8 +196,8 @@ Outcome kernels_gpu_shared(const Facts& facts) {
 
 Outcome kernels_slow(const Facts& facts) {
   Outcome outcome;
-  const std::vector<Standing> all = standings(facts);
-  for (const Standing& card : all) outcome += judge_speed(card, all);
+  const std::vector<BenchScore> all = scores(facts);
+  for (const BenchScore& card : all) outcome += judge_speed(card, all);
   return outcome;
 }
 

@@ -4,9 +4,9 @@ namespace gpudoctor {
 
 void add_checks(Document& document, const Report& report, const Style& style) {
   Section detail{word(say("render.checks"), style.language), {}, true};
-  Table doubts;
-  for (const Undecided& doubt : report.undecided) doubts.rows.push_back({{"? " + doubt.id}, {doubt.reason}});
-  if (!doubts.rows.empty()) detail.blocks.emplace_back(std::move(doubts));
+  Table undecided_reasons;
+  for (const Undecided& doubt : report.undecided) undecided_reasons.rows.push_back({{"? " + doubt.id}, {doubt.reason}});
+  if (!undecided_reasons.rows.empty()) detail.blocks.emplace_back(std::move(undecided_reasons));
   if (!report.passed.empty()) detail.blocks.emplace_back(Paragraph{"✓ " + join(report.passed, ", "), Tone::faint});
   if (detail.blocks.empty()) return;
   document.push_back(std::move(detail));

@@ -6,12 +6,12 @@
 namespace gpudoctor {
 namespace {
 
-Cell trial_cell(const Framework& framework, const Style& style) {
+Cell import_cell(const Framework& framework, const Style& style) {
   if (!framework.trial) return {};
-  const Trial& trial = *framework.trial;
-  const Tone tone = trial.result == TrialResult::ran_on_gpu                                         ? Tone::good
-                    : trial.result == TrialResult::cpu_only || trial.result == TrialResult::not_run ? Tone::plain
-                                                                                                    : Tone::error;
+  const ImportTest& trial = *framework.trial;
+  const Tone tone = trial.result == ImportResult::ran_on_gpu                                          ? Tone::good
+                    : trial.result == ImportResult::cpu_only || trial.result == ImportResult::not_run ? Tone::plain
+                                                                                                      : Tone::error;
   return {word(say("render.trial." + name_of(trial.result)).with("device", trial.device.value_or("")), style.language),
           tone};
 }
@@ -33,7 +33,7 @@ std::vector<Cell> framework_row(const Framework& framework, const Style& style) 
           {framework.version},
           {backend},
           {range, Tone::faint},
-          trial_cell(framework, style)};
+          import_cell(framework, style)};
 }
 
 std::vector<Block> cuda_versions(const Facts& facts, const Style& style) {

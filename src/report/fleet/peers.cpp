@@ -30,9 +30,9 @@ std::optional<Value> majority_of(const std::map<Value, std::size_t>& counts, std
 }  // namespace
 
 Likeness likeness_of(const Facts& facts) {
-  Inventory inventory = inventory_of(facts);
-  Likeness likeness{.gpus = gpus(facts).size(), .lists_packages = has(inventory.looked_at, "packages.")};
-  likeness.values = std::move(inventory.values);
+  Snapshot snapshot = snapshot_of(facts);
+  Likeness likeness{.gpus = gpus(facts).size(), .lists_packages = has(snapshot.looked_at, "packages.")};
+  likeness.values = std::move(snapshot.values);
   std::erase_if(likeness.values, [](const auto& entry) { return !should_match_peers(entry.first); });
 
   // Not their number, so that a machine that lost a card stays among its peers.

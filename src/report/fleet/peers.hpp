@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "model/report.hpp"
-#include "report/inventory.hpp"
+#include "report/snapshot.hpp"
 
 namespace gpudoctor {
 

@@ -5,9 +5,9 @@ namespace {
 
 constexpr std::int64_t one_mebibyte = std::int64_t{1} << 20;
 
-Strings names_of(const std::vector<Sighting>& sightings) {
+Strings names_of(const std::vector<LogEvent>& events) {
   Strings names;
-  for (const Sighting& one : sightings) names.push_back(one.name);
+  for (const LogEvent& one : events) names.push_back(one.name);
   return names;
 }
 

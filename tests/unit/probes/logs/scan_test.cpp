@@ -16,7 +16,7 @@ std::string repeated(std::string_view text, int times) {
 }
 
 int line_of_symptom(const Facts& facts, std::string_view name) {
-  for (const Sighting& symptom : facts.log.symptoms) {
+  for (const LogEvent& symptom : facts.log.symptoms) {
     if (symptom.name == name) return symptom.line;
   }
   return 0;

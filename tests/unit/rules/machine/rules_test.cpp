@@ -175,9 +175,9 @@ TEST_CASE("a failed import that no rule explains is a finding of its own") {
   Facts facts = nvidia_machine();
   with_torch("12.4")(facts);
   CHECK(verdict(facts, "package.fails-to-run") == "not applicable");
-  facts.frameworks.front().trial = Trial{TrialResult::ran_on_gpu};
+  facts.frameworks.front().trial = ImportTest{ImportResult::ran_on_gpu};
   CHECK(verdict(facts, "package.fails-to-run") == "passed");
-  facts.frameworks.front().trial = Trial{.result = TrialResult::failed, .error = "ImportError"};
+  facts.frameworks.front().trial = ImportTest{.result = ImportResult::failed, .error = "ImportError"};
   CHECK(judge(facts).primary == "package.fails-to-run");
 }
 

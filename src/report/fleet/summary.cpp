@@ -1,4 +1,4 @@
-#include "report/fleet/census.hpp"
+#include "report/fleet/summary.hpp"
 
 #include <algorithm>
 #include <set>
@@ -29,12 +29,12 @@ Status status_of(const Report& report, const Fleet& fleet) {
 
 }  // namespace
 
-void Census::add_failure(const std::string& machine, std::string reason) {
+void FleetSummary::add_failure(const std::string& machine, std::string reason) {
   const std::scoped_lock lock(mutex_);
   fleet_.unreadable.push_back({machine, std::move(reason)});
 }
 
-void Census::add(const std::string& machine, std::string_view text) {
+void FleetSummary::add(const std::string& machine, std::string_view text) {
   const auto several = [text](std::string_view part) { return text.find(part) != text.rfind(part); };
   if (!several("\"schema_version\"") && !several(page_mark)) return add_report(machine, text);
   const std::vector<FoundReport> found = reports_in(text);
@@ -46,7 +46,7 @@ void Census::add(const std::string& machine, std::string_view text) {
     add_failure(cat(machine, '#', i + 1), "the report is truncated: the data at its end is missing");
 }
 
-void Census::add_report(const std::string& machine, std::string_view text) {
+void FleetSummary::add_report(const std::string& machine, std::string_view text) {
   Report report;
   try {
     report = judged_report(text, judge_);
@@ -76,7 +76,7 @@ void Census::add_report(const std::string& machine, std::string_view text) {
 }
 
 // The machine may have written its report in another language.
-Finding Census::worded(const Group& group) const {
+Finding FleetSummary::worded(const Group& group) const {
   Finding finding = group.finding;
   for (const Finding& fresh : judge_(group.report).findings) {
     if (fresh.id == finding.id && fresh.subject == finding.subject && !fresh.caused_by) finding = fresh;
@@ -85,7 +85,7 @@ Finding Census::worded(const Group& group) const {
   return finding;
 }
 
-Report Census::conclude() {
+Report FleetSummary::conclude() {
   Report report{.gpudoctor_version = GPUDOCTOR_VERSION};
   for (const auto& [id, group] : groups_) report.findings.push_back(worded(group));
   const auto weight = [&](const Finding& one) { return std::pair(one.severity, groups_.at(one.id).machines.size()); };

@@ -32,7 +32,7 @@ Outcome judge_clocks(const Facts& facts, const Device& card, const GpuState& sta
   const bool hot = state.temperature_c.value_or(0) >= hot_celsius;
   const bool lowered = state.power_limit_w && *state.power_limit_w < 0.9 * state.default_power_limit_w.value_or(0);
 
-  Draft draft = finding("hardware.throttled").about(card);
+  RawFinding draft = finding("hardware.throttled").about(card);
   if (held_by("hw_thermal") || (held_by("sw_thermal") && (is_working(state) || hot))) {
     draft.titled(say("performance.hot")).fix(say("performance.hot-fix"));
     draft.because(say("performance.hot-reason"), state.clock_reasons);
@@ -73,7 +73,7 @@ Outcome judge_lanes(const Facts& facts, const Device& card, const GpuState& stat
   }
   const bool slow = allowed.is_slow(generation.value);
   if (!narrow && !slow) return pass();
-  Draft draft = degraded_link(facts, card);
+  RawFinding draft = degraded_link(facts, card);
   if (narrow) draft.because(say("hardware.narrow").with("width", *width).with("allowed", *allowed.width), width);
   if (slow)
     draft.because(
@@ -84,7 +84,7 @@ Outcome judge_lanes(const Facts& facts, const Device& card, const GpuState& stat
 
 }  // namespace
 
-Outcome throttled_at_a_glance(const Facts& facts) {
+Outcome throttled_at_rest(const Facts& facts) {
   Outcome outcome;
   for (const Device* card : cards_not_benched(facts)) {
     if (const NvmlDevice* managed = nvml_view(facts, *card)) outcome += judge_clocks(facts, *card, managed->state);
@@ -97,7 +97,7 @@ Outcome unlicensed_vgpu(const Facts& facts) {
   Outcome outcome;
   for (const Device* card : gpus(facts)) {
     const NvmlDevice* managed = nvml_view(facts, *card);
-    if (managed) outcome += doubt_if_unreadable(managed->licensed);
+    if (managed) outcome += undecided_if_unreadable(managed->licensed);
     if (!managed || !managed->licensed.is(false)) continue;
     outcome += finding("hardware.throttled")
                    .about(card)
@@ -109,7 +109,7 @@ Outcome unlicensed_vgpu(const Facts& facts) {
   return outcome;
 }
 
-Outcome link_at_a_glance(const Facts& facts) {
+Outcome link_at_rest(const Facts& facts) {
   Outcome outcome;
   for (const Device* card : cards_not_benched(facts)) {
     const NvmlDevice* managed = nvml_view(facts, *card);

@@ -9,8 +9,8 @@ Option timeout_option(std::optional<double>& seconds);
 Option python_option(std::optional<std::string>& interpreter);
 
 // Looking at a machine and judging it, with the options that steer this.
-struct Examination {
-  Survey survey;
+struct CheckOptions {
+  ProbeOptions probe_options;
   std::optional<std::string> root;
   bool no_kernels = false;
   Strings ignored;

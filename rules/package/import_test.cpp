@@ -8,19 +8,19 @@
 namespace gpudoctor {
 namespace {
 
-constexpr const char* trial_source = "--deep";
+constexpr const char* import_source = "--deep";
 
-Draft with_last_output(Draft draft, const Trial& trial) {
+RawFinding with_last_output(RawFinding draft, const ImportTest& trial) {
   constexpr std::size_t most_lines = 4;
   const std::size_t first = trial.output.size() - std::min(most_lines, trial.output.size());
   for (std::size_t line = first; line < trial.output.size(); ++line)
-    draft.because(quote(trial.output[line]), trial_source);
-  if (trial.error) draft.because(quote(*trial.error), trial_source);
+    draft.because(quote(trial.output[line]), import_source);
+  if (trial.error) draft.because(quote(*trial.error), import_source);
   return draft;
 }
 
-Outcome failed_trial(const Facts& facts, const Installed& framework) {
-  const Trial& trial = *framework.trial;
+Outcome failed_import(const Facts& facts, const Installed& framework) {
+  const ImportTest& trial = *framework.trial;
   if (contains(trial.error.value_or(""), "SIGILL"))
     return with_last_output(finding_about(facts, framework, "package.cpu-isa"), trial);
   const std::string python = program_for_shell(facts, facts.python.executable.value_or("python"));
@@ -33,44 +33,44 @@ Outcome failed_trial(const Facts& facts, const Installed& framework) {
       .fix(say("package.see-whole-error"), command);
 }
 
-Outcome trial_without_gpu(const Facts& facts, const Installed& framework) {
+Outcome imported_without_gpu(const Facts& facts, const Installed& framework) {
   if (framework.backend == Backend::cpu || framework.gpu_optional || has_card_for(facts, framework) != true)
     return pass();
   return with_last_output(finding_about(facts, framework, "workload.on-cpu"), *framework.trial)
       .as(Severity::error)
       .titled(say_of(framework, "package.sees-no-gpu.title"))
       .explained(say("package.sees-no-gpu"))
-      .because(say_of(framework, "package.sees-no-gpu.title"), trial_source)
+      .because(say_of(framework, "package.sees-no-gpu.title"), import_source)
       .fix(say("package.read-its-output"));
 }
 
 Outcome tried(const Facts& facts, const Installed& framework) {
   if (!framework.trial) return not_applicable();
   switch (framework.trial->result) {
-    case TrialResult::ran_on_gpu:
+    case ImportResult::ran_on_gpu:
       return pass();
-    case TrialResult::cpu_only:
-      return trial_without_gpu(facts, framework);
-    case TrialResult::timed_out:
+    case ImportResult::cpu_only:
+      return imported_without_gpu(facts, framework);
+    case ImportResult::timed_out:
       return undecided(say_of(framework, "package.trial-timed-out"));
-    case TrialResult::not_run:
+    case ImportResult::not_run:
       return undecided(absent(Absence::untrusted, framework.trial->error.value_or(framework.source)));
-    case TrialResult::wrong_result:
+    case ImportResult::wrong_result:
       return finding_about(facts, framework, "hardware.wrong-results")
-          .because(say_of(framework, "package.wrong-result"), trial_source)
+          .because(say_of(framework, "package.wrong-result"), import_source)
           .likely({"package.arch-missing", "rocm.bad-override"});
-    case TrialResult::failed:
-    case TrialResult::crashed:
+    case ImportResult::failed:
+    case ImportResult::crashed:
       break;
   }
-  return failed_trial(facts, framework);
+  return failed_import(facts, framework);
 }
 
 // Only the framework itself knows which instructions it was compiled without.
 Outcome unused_instructions(const Facts& facts, const Installed& framework) {
   for (const std::string& line : framework.trial ? framework.trial->output : Strings{}) {
     if (contains(line, "rebuild TensorFlow with") || contains(line, "was not compiled to use")) {
-      return finding_about(facts, framework, "package.cpu-isa-unused").because(quote(line), trial_source);
+      return finding_about(facts, framework, "package.cpu-isa-unused").because(quote(line), import_source);
     }
   }
   return not_applicable();
@@ -78,7 +78,7 @@ Outcome unused_instructions(const Facts& facts, const Installed& framework) {
 
 }  // namespace
 
-std::vector<Rule> trial_rules() {
+std::vector<Rule> import_test_rules() {
   return {{"package.fails-to-run", each_framework<tried>},
           {"package.cpu-isa-unused", each_framework<unused_instructions>}};
 }

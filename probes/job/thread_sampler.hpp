@@ -9,16 +9,16 @@
 
 namespace gpudoctor {
 
-class Onlooker {
+class ThreadSampler {
  public:
   // `server` may be null.
-  Onlooker(const Host& host, const JobTree& tree, StackServer* server)
+  ThreadSampler(const Host& host, const JobTree& tree, StackServer* server)
       : host_(host), tree_(tree), server_(server), reader_(host), spy_(host) {}
 
   void follow(const std::vector<int>& ranks, double time);
   bool follows(int pid) const { return ranks_.contains(pid); }
   // A bounded number of looks, in turn.
-  void glance(double time);
+  void sample(double time);
   // Reads a rank's counters, and hands over the looks since the last call.
   RankTotals take(int pid, double time, double seconds);
 

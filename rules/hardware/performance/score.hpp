@@ -5,7 +5,7 @@
 
 namespace gpudoctor {
 
-struct Standing {
+struct BenchScore {
   const Device* device = nullptr;
   const DeviceLoad* load = nullptr;  // through the most direct API
   // For fp32 and for memory, the API that did best: a poor compiler is not the card's fault.
@@ -23,11 +23,11 @@ struct Standing {
   bool is_far_below(const Measurement& figure, double at_clock = 1) const;
   bool falls_short() const;
   // "fp32 reached 5,100 GFLOP/s, 40% of the peak..." for each figure that is far below.
-  void cite_shortfall(Draft& draft) const;
+  void cite_shortfall(RawFinding& draft) const;
 };
 
 // One for each GPU that `bench` ran on.
-std::vector<Standing> standings(const Facts& facts);
+std::vector<BenchScore> scores(const Facts& facts);
 
 std::string as_percent(double share);
 

@@ -5,14 +5,14 @@
 
 namespace gpudoctor {
 
-struct Inventory {
+struct Snapshot {
   std::map<std::string, std::string> values;  // "driver.version", "packages.torch"
   Strings looked_at;                          // paths, or starts of paths, where no value means that there is none
 
   bool knows(const std::string& path) const;
 };
 
-Inventory inventory_of(const Facts& facts);
+Snapshot snapshot_of(const Facts& facts);
 // Whether the path is that of a package in the GPU stack.
 bool is_gpu_package(const std::string& path);
 

@@ -1,4 +1,4 @@
-#include "report/inventory.hpp"
+#include "report/snapshot.hpp"
 
 #include <algorithm>
 
@@ -27,31 +27,31 @@ class Stocktaker {
  public:
   explicit Stocktaker(const Facts& facts) : facts_(facts) {}
 
-  Inventory take() {
+  Snapshot take() {
     add_system(facts_.system);
     add_drivers();
     add_devices();
     add_opencl(facts_.opencl);
     add_python(facts_.python);
-    return std::move(inventory_);
+    return std::move(snapshot_);
   }
 
  private:
   template <class T>
   void add(const std::string& path, const std::optional<T>& value) {
-    if (value) inventory_.values[path] = shown(*value);
+    if (value) snapshot_.values[path] = shown(*value);
   }
 
   template <class T>
   void add(const std::string& path, const Fact<T>& fact) {
     add(path, fact.value);
-    if (fact.is_absent()) inventory_.looked_at.push_back(path);
+    if (fact.is_absent()) snapshot_.looked_at.push_back(path);
   }
 
   // A log shows only a part of any list.
   template <class List>
   List whole(const std::string& group, const Fact<List>& list) {
-    if (list.is_settled() && facts_.source != FactSource::log) inventory_.looked_at.push_back(group + '.');
+    if (list.is_settled() && facts_.source != FactSource::log) snapshot_.looked_at.push_back(group + '.');
     return list.value_or({});
   }
 
@@ -64,15 +64,15 @@ class Stocktaker {
     add("system.wsl", system.wsl);
     add("system.secure_boot", system.kernel.secure_boot);
     if (system.container && system.memory.shm_bytes)
-      inventory_.values["system.shm"] = format_bytes(*system.memory.shm_bytes);
+      snapshot_.values["system.shm"] = format_bytes(*system.memory.shm_bytes);
     for (const auto& [name, value] : whole("variables", system.variables)) {
-      if (!changes_by_itself(name)) inventory_.values["variables." + name] = value;
+      if (!changes_by_itself(name)) snapshot_.values["variables." + name] = value;
     }
     for (const DeviceNode& node : system.device_nodes.value_or({})) {
-      inventory_.values["access." + node.path] = name_of(node.access);
+      snapshot_.values["access." + node.path] = name_of(node.access);
     }
     for (const CudaToolkit& toolkit : whole("toolkit.installed", facts_.toolkits.installed)) {
-      inventory_.values["toolkit.installed." + toolkit.path] = toolkit.version;
+      snapshot_.values["toolkit.installed." + toolkit.path] = toolkit.version;
     }
     add("toolkit.active",
         derive(facts_.toolkits.active, [](const CudaToolkit& used) { return std::optional(used.version); }));
@@ -96,11 +96,11 @@ class Stocktaker {
   void add_devices() {
     whole("cards", facts_.pci.gpus);
     for (const Device* card : gpus(facts_)) {
-      inventory_.values["cards." + card->name] = card->model;
+      snapshot_.values["cards." + card->name] = card->model;
       const std::string path = cat("devices.", card->name, '.');
-      if (card->memory_bytes) inventory_.values[path + "memory"] = format_bytes(*card->memory_bytes);
+      if (card->memory_bytes) snapshot_.values[path + "memory"] = format_bytes(*card->memory_bytes);
       if (facts_.source == FactSource::machine)
-        inventory_.values["state." + card->name + ".usable"] = shown(card->usable);
+        snapshot_.values["state." + card->name + ".usable"] = shown(card->usable);
       if (const PciGpu* on_bus = pci_view(facts_, *card)) add(path + "kernel_module", on_bus->driver);
       if (const NvmlDevice* managed = nvml_view(facts_, *card)) {
         add(path + "compute_mode", managed->compute_mode);
@@ -116,7 +116,7 @@ class Stocktaker {
     for (const Icd& icd : whole("opencl", opencl.icds)) {
       Strings platforms;
       for (const OpenclPlatform& platform : icd.platforms.value_or({})) platforms.push_back(platform.version);
-      inventory_.values["opencl." + base_name(icd.file)] = shown(platforms);
+      snapshot_.values["opencl." + base_name(icd.file)] = shown(platforms);
     }
   }
 
@@ -127,18 +127,18 @@ class Stocktaker {
                                                 ? python.distributions.value_or({})
                                                 : whole("packages", python.distributions)) {
       // Two copies of one package are a difference too.
-      std::string& versions = inventory_.values["packages." + distribution.name];
+      std::string& versions = snapshot_.values["packages." + distribution.name];
       versions += cat(versions.empty() ? "" : ", ", distribution.version, distribution.build.empty() ? "" : " ",
                       distribution.build);
     }
     for (const Framework& framework : facts_.frameworks) {
       const std::string path = cat("frameworks.", framework.name, '.');
       if (!find_distribution(python, framework.distribution.value_or(framework.name))) {
-        inventory_.values[path + "version"] = framework.version;
+        snapshot_.values[path + "version"] = framework.version;
       }
       add(path + "backend", framework.backend);
       add(path + "runtime_version", framework.runtime_version);
-      if (!framework.architectures.empty()) inventory_.values[path + "architectures"] = shown(framework.architectures);
+      if (!framework.architectures.empty()) snapshot_.values[path + "architectures"] = shown(framework.architectures);
       for (const NeededLibrary& library : framework.libraries) add_library(library);
     }
   }
@@ -146,17 +146,17 @@ class Stocktaker {
   // The environment's own copy is the same library wherever the environment is.
   void add_library(const NeededLibrary& library) {
     const std::string place = !library.path ? "not found" : library.bundled ? "bundled" : *library.path;
-    inventory_.values.emplace("libraries." + library.name,
-                              library.version ? cat(*library.version, " (", place, ')') : place);
+    snapshot_.values.emplace("libraries." + library.name,
+                             library.version ? cat(*library.version, " (", place, ')') : place);
   }
 
   const Facts& facts_;
-  Inventory inventory_;
+  Snapshot snapshot_;
 };
 
 }  // namespace
 
-bool Inventory::knows(const std::string& path) const {
+bool Snapshot::knows(const std::string& path) const {
   return values.contains(path) || std::any_of(looked_at.begin(), looked_at.end(), [&](const std::string& known) {
            return known.ends_with('.') ? path.starts_with(known) : path == known;
          });
@@ -177,6 +177,6 @@ std::string figure_text(double value, const std::string& unit) {
   return cat(fixed(value, value < 100 ? 1 : 0), ' ', unit);
 }
 
-Inventory inventory_of(const Facts& facts) { return Stocktaker(facts).take(); }
+Snapshot snapshot_of(const Facts& facts) { return Stocktaker(facts).take(); }
 
 }  // namespace gpudoctor

@@ -1,4 +1,4 @@
-#include "probes/programs/python/trial.hpp"
+#include "probes/programs/python/import_test.hpp"
 
 #include "base/resources.hpp"
 #include "base/unicode.hpp"
@@ -8,16 +8,16 @@
 namespace gpudoctor {
 namespace {
 
-constexpr std::string_view trial_marker = "gpudoctor-trial ";
+constexpr std::string_view answer_marker = "gpudoctor-trial ";
 
-Trial trial_of(const Exit& exit) {
+ImportTest import_test_of(const Exit& exit) {
   constexpr std::size_t most_lines = 12, longest_line = 400;
-  Trial trial;
+  ImportTest trial;
   std::map<std::string, std::string> told;
   for (const std::string& line : lines(cat(exit.output, '\n', exit.errors))) {
     const std::size_t colon = line.find(':');
-    if (line.starts_with(trial_marker) && colon != std::string::npos) {
-      told[line.substr(trial_marker.size(), colon - trial_marker.size())] =
+    if (line.starts_with(answer_marker) && colon != std::string::npos) {
+      told[line.substr(answer_marker.size(), colon - answer_marker.size())] =
           printable(line.substr(colon + 1, longest_line));
     } else if (line.find_first_not_of(" \t\r^~") != std::string::npos) {  // Python underlines with these
       trial.output.push_back(printable(line.substr(0, longest_line)));
@@ -26,13 +26,13 @@ Trial trial_of(const Exit& exit) {
   if (trial.output.size() > most_lines) trial.output.erase(trial.output.begin(), trial.output.end() - most_lines);
   if (told.contains("version")) trial.version = told["version"];
   if (told.contains("device")) trial.device = told["device"];
-  for (const TrialResult result : {TrialResult::ran_on_gpu, TrialResult::cpu_only, TrialResult::wrong_result}) {
+  for (const ImportResult result : {ImportResult::ran_on_gpu, ImportResult::cpu_only, ImportResult::wrong_result}) {
     if (told["result"] != name_of(result)) continue;
     trial.result = result;
     return trial;
   }
-  if (exit.how == Exit::How::crashed) trial.result = TrialResult::crashed;
-  if (exit.how == Exit::How::timed_out || exit.how == Exit::How::interrupted) trial.result = TrialResult::timed_out;
+  if (exit.how == Exit::How::crashed) trial.result = ImportResult::crashed;
+  if (exit.how == Exit::How::timed_out || exit.how == Exit::How::interrupted) trial.result = ImportResult::timed_out;
   trial.error = told.contains("error") ? told["error"] : exit.detail;
   return trial;
 }
@@ -54,19 +54,20 @@ void try_frameworks(const Host& host, const Python& python, double deadline, std
     if (is_absolute(framework.source)) imported.push_back(framework.source);
     const Clearance clearance =
         clearance_for(imported, framework.backend == Backend::cuda ? nvidia_nodes() : gpu_nodes());
-    if (clearance.refusal) {
-      framework.trial = {.result = TrialResult::not_run, .error = clearance.refusal->detail};
+    if (clearance.why_untrusted) {
+      framework.trial = {.result = ImportResult::not_run, .error = clearance.why_untrusted->detail};
       continue;
     }
     jobs.emplace_back([&, owner = clearance.owner] {
       const Exit exit = run_process({.arguments = {*python.executable, "-", framework.name},
                                      .environment = environment,
-                                     .input = std::string(resource("probes/programs/python/trial.py")),
+                                     .input = std::string(resource("probes/programs/python/import_test.py")),
                                      .deadline = deadline,
                                      .owner = owner});
       // In some containers root may not change users.
       const bool refused = owner && exit.how == Exit::How::not_started;
-      framework.trial = refused ? Trial{.result = TrialResult::not_run, .error = *python.executable} : trial_of(exit);
+      framework.trial =
+          refused ? ImportTest{.result = ImportResult::not_run, .error = *python.executable} : import_test_of(exit);
     });
   }
   in_parallel(jobs);

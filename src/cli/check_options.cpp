@@ -1,4 +1,4 @@
-#include "cli/examination.hpp"
+#include "cli/check_options.hpp"
 
 #include "base/error.hpp"
 #include "engine/diagnose.hpp"
@@ -15,18 +15,18 @@ Option python_option(std::optional<std::string>& interpreter) {
   return {"--python", "PATH", "An interpreter or an environment's folder (default: python on PATH)", &interpreter};
 }
 
-std::vector<Option> Examination::options() {
-  return {python_option(survey.interpreter),
+std::vector<Option> CheckOptions::options() {
+  return {python_option(probe_options.interpreter),
           {"--no-kernels", "", "Create no context and launch nothing", &no_kernels},
-          {"--deep", "", "Also import each framework and run one operation on the GPU", &survey.deep},
-          timeout_option(survey.timeout),
+          {"--deep", "", "Also import each framework and run one operation on the GPU", &probe_options.deep},
+          timeout_option(probe_options.timeout),
           {"--root", "DIR", "Read a mounted image or recorded tree, and execute nothing from it", &root}};
 }
 
-Facts Examination::collect_facts() const {
-  if (root && survey.deep) throw InputError("--deep runs the environment's code, and --root executes nothing");
-  Survey chosen = survey;
-  chosen.kernels = survey.kernels && !no_kernels && !root;
+Facts CheckOptions::collect_facts() const {
+  if (root && probe_options.deep) throw InputError("--deep runs the environment's code, and --root executes nothing");
+  ProbeOptions chosen = probe_options;
+  chosen.kernels = probe_options.kernels && !no_kernels && !root;
   const Host host = root ? Host::image(*root) : Host::live();
   // `python -m gpudoctor` names its interpreter in this way.
   if (const auto python = host.variable("GPUDOCTOR_PYTHON"); !chosen.interpreter && python && !python->empty()) {
@@ -35,7 +35,7 @@ Facts Examination::collect_facts() const {
   return collect(host, chosen);
 }
 
-Report Examination::run(const std::string& command, Language language) const {
+Report CheckOptions::run(const std::string& command, Language language) const {
   const double start = now();
   Report report = diagnose(collect_facts(), all_rules(), language, ignored);
   report.command = command;

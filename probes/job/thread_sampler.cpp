@@ -1,4 +1,4 @@
-#include "probes/job/onlooker.hpp"
+#include "probes/job/thread_sampler.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -6,7 +6,7 @@
 namespace gpudoctor {
 namespace {
 
-constexpr std::size_t ranks_per_glance = 4;
+constexpr std::size_t ranks_per_sample = 4;
 constexpr std::size_t threads_per_turn = 12;
 // A thread that takes less of a core only keeps watch over something, or passes on what worker processes have made.
 constexpr double least_thread_cores = 0.0005;
@@ -28,7 +28,7 @@ void add_to(Gauge& sum, double value) { sum = sum.value_or(0) + value; }
 
 }  // namespace
 
-void Onlooker::follow(const std::vector<int>& ranks, double time) {
+void ThreadSampler::follow(const std::vector<int>& ranks, double time) {
   pids_ = ranks;
   std::erase_if(ranks_, [&](const auto& entry) { return std::count(ranks.begin(), ranks.end(), entry.first) == 0; });
   std::erase_if(questions_, [this](const auto& entry) { return !tree_.members().contains(entry.first); });
@@ -43,12 +43,12 @@ void Onlooker::follow(const std::vector<int>& ranks, double time) {
   spy_.aim_at(std::move(without_sampler));
 }
 
-std::string Onlooker::folder_of(int pid) const {
+std::string ThreadSampler::folder_of(int pid) const {
   const auto found = tree_.members().find(pid);
   return found == tree_.members().end() ? std::string() : found->second.traits.details.folder;
 }
 
-void Onlooker::collect_stacks(double time) {
+void ThreadSampler::collect_stacks(double time) {
   for (const StackServer::Reply& reply : server_ != nullptr ? server_->replies() : std::vector<StackServer::Reply>{}) {
     const auto asked = questions_.extract(reply.pid);
     if (!asked || !ranks_.contains(asked.mapped().rank)) continue;
@@ -77,7 +77,7 @@ void Onlooker::collect_stacks(double time) {
   }
 }
 
-void Onlooker::look_at_main(int pid, Watched& rank, double time) {
+void ThreadSampler::look_at_main(int pid, Watched& rank, double time) {
   // Before the question, which makes the thread wait for the interpreter.
   const auto state = thread_state(host_, pid, rank.main_thread);
   const auto open = questions_.find(pid);
@@ -98,13 +98,13 @@ void Onlooker::look_at_main(int pid, Watched& rank, double time) {
   }
 }
 
-Look Onlooker::look_without_stack(int pid, Watched& rank, ThreadState state) {
+Look ThreadSampler::look_without_stack(int pid, Watched& rank, ThreadState state) {
   if (std::exchange(rank.sampled_thread, rank.main_thread) != rank.main_thread)
     rank.code = CodeSampler::open(host_, pid, rank.main_thread);
   return rank.code ? look_at(state, rank.code->recent()) : look_at(state);
 }
 
-void Onlooker::look_at_helper(int pid, Watched& rank) {
+void ThreadSampler::look_at_helper(int pid, Watched& rank) {
   if (rank.helpers.empty()) return;
   const Helper helper = rank.helpers[rank.helper_turn++ % rank.helpers.size()];
   const auto state = thread_state(host_, helper.pid, helper.thread);
@@ -119,18 +119,18 @@ void Onlooker::look_at_helper(int pid, Watched& rank) {
   }
 }
 
-void Onlooker::glance(double time) {
+void ThreadSampler::sample(double time) {
   collect_stacks(time);
   if (pids_.empty()) return;
   look_at_helper(pids_[turn_ % pids_.size()], ranks_.at(pids_[turn_ % pids_.size()]));
-  for (std::size_t i = 0; i < std::min(ranks_per_glance, pids_.size()); ++i) {
-    const int pid = pids_[(turn_ * ranks_per_glance + i) % pids_.size()];
+  for (std::size_t i = 0; i < std::min(ranks_per_sample, pids_.size()); ++i) {
+    const int pid = pids_[(turn_ * ranks_per_sample + i) % pids_.size()];
     look_at_main(pid, ranks_.at(pid), time);
   }
   ++turn_;
 }
 
-void Onlooker::read_threads(int pid, Watched& rank, double time) {
+void ThreadSampler::read_threads(int pid, Watched& rank, double time) {
   std::vector<int> ids = thread_ids(host_, pid);
   if (ids.empty()) return;
   const int first = std::count(ids.begin(), ids.end(), pid) > 0 ? pid : ids.front();
@@ -154,7 +154,7 @@ void Onlooker::read_threads(int pid, Watched& rank, double time) {
   }
 }
 
-void Onlooker::add_helper_processes(int pid, Watched& rank, RankLoad& load) {
+void ThreadSampler::add_helper_processes(int pid, Watched& rank, RankLoad& load) {
   for (const auto& [id, member] : tree_.members()) {
     if (tree_.nearest_of(pids_, id) != pid) continue;
     const Usage& rate = member.pace.rate;
@@ -169,7 +169,7 @@ void Onlooker::add_helper_processes(int pid, Watched& rank, RankLoad& load) {
   }
 }
 
-RankTotals Onlooker::take(int pid, double time, double seconds) {
+RankTotals ThreadSampler::take(int pid, double time, double seconds) {
   Watched& rank = ranks_.at(pid);
   read_threads(pid, rank, time);
   const Usage main = rank.threads[rank.main_thread].rate;
@@ -195,11 +195,11 @@ RankTotals Onlooker::take(int pid, double time, double seconds) {
   return {{}, seconds, {load, seconds}, std::exchange(rank.main, {}), std::exchange(rank.of_helpers, {})};
 }
 
-Fact<std::string> Onlooker::stack_source() {
+Fact<std::string> ThreadSampler::stack_source() {
   return injected_ ? Fact<std::string>("injected", "PYTHONPATH") : spy_.status();
 }
 
-const Environment* Onlooker::variables_of(int pid) const {
+const Environment* ThreadSampler::variables_of(int pid) const {
   const auto found = ranks_.find(pid);
   return found != ranks_.end() && found->second.variables ? &*found->second.variables : nullptr;
 }

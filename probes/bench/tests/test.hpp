@@ -12,7 +12,7 @@ class WrongResult : public std::runtime_error {
       : WrongResult(index, "0x" + hex(found, 8), "0x" + hex(expected, 8)) {}
 };
 
-struct TrialShape {
+struct TestShape {
   double amount = 1;  // operations, bytes or elements in one round
   std::uint32_t most_rounds = 1000;
   std::string description = {};
@@ -21,10 +21,10 @@ struct TrialShape {
 };
 
 // One test on one device, ready to run for any number of rounds.
-class KernelTrial {
+class BenchTest {
  public:
-  virtual ~KernelTrial() = default;
-  virtual TrialShape shape() const = 0;
+  virtual ~BenchTest() = default;
+  virtual TestShape shape() const = 0;
   // Runs with inputs that no earlier run had, and returns the seconds that the device took.
   virtual double run(std::uint32_t rounds) = 0;
   // Compares the last run with an answer found another way. Throws WrongResult.
@@ -34,11 +34,11 @@ class KernelTrial {
 enum class Direction { upload, download };
 
 // `set` is fp32, fp64, fp16 or tensor.
-std::unique_ptr<KernelTrial> arithmetic_trial(KernelBackend& device, KernelSet set, std::uint32_t width);
-std::unique_ptr<KernelTrial> memory_trial(KernelBackend& device, std::uint32_t width, bool quick);
-std::unique_ptr<KernelTrial> transfer_trial(KernelBackend& device, Direction direction, bool pinned);
-std::unique_ptr<KernelTrial> launch_trial(KernelBackend& device);
-std::unique_ptr<KernelTrial> exp_trial(KernelBackend& device);
+std::unique_ptr<BenchTest> arithmetic_test(KernelBackend& device, KernelSet set, std::uint32_t width);
+std::unique_ptr<BenchTest> memory_test(KernelBackend& device, std::uint32_t width, bool quick);
+std::unique_ptr<BenchTest> transfer_test(KernelBackend& device, Direction direction, bool pinned);
+std::unique_ptr<BenchTest> launch_test(KernelBackend& device);
+std::unique_ptr<BenchTest> exp_test(KernelBackend& device);
 
 // Downloads `count` words and compares each with `expected(index)`.
 template <class Expected>

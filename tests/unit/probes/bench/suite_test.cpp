@@ -1,5 +1,5 @@
-#include "probes/bench/backends/backends.hpp"
 #include "probes/bench/suite.hpp"
+#include "probes/bench/backends/backends.hpp"
 #include "probes/bench/tests/dense.hpp"
 #include "tests/unit/support.hpp"
 
@@ -40,25 +40,25 @@ class FaultyDevice final : public KernelBackend {
   std::unique_ptr<KernelBackend> cpu_ = open_native(small_cpu, native_kernels().front());
 };
 
-std::vector<std::unique_ptr<KernelTrial>> kernel_trials(KernelBackend& device, const DenseModel& model) {
-  std::vector<std::unique_ptr<KernelTrial>> trials;
+std::vector<std::unique_ptr<BenchTest>> bench_tests(KernelBackend& device, const DenseModel& model) {
+  std::vector<std::unique_ptr<BenchTest>> tests;
   for (const KernelSet set : {KernelSet::fp32, KernelSet::fp64})
-    trials.push_back(arithmetic_trial(device, set, device.widths(set).front()));
-  trials.push_back(memory_trial(device, device.widths(KernelSet::memory).front(), true));
-  trials.push_back(exp_trial(device));
-  for (const std::uint32_t batch : {1, 37, 1500}) trials.push_back(dense_trial(device, model, batch));
-  return trials;
+    tests.push_back(arithmetic_test(device, set, device.widths(set).front()));
+  tests.push_back(memory_test(device, device.widths(KernelSet::memory).front(), true));
+  tests.push_back(exp_test(device));
+  for (const std::uint32_t batch : {1, 37, 1500}) tests.push_back(dense_test(device, model, batch));
+  return tests;
 }
 
-void run_and_verify(KernelTrial& trial, std::uint32_t rounds) {
-  trial.run(rounds);
-  trial.verify(rounds);
+void run_and_verify(BenchTest& test, std::uint32_t rounds) {
+  test.run(rounds);
+  test.verify(rounds);
 }
 
 // Takes a millisecond a round by its own clock, and notes the longest run.
-struct SteadyTrial final : KernelTrial {
-  explicit SteadyTrial(std::uint32_t& longest_run) : longest(longest_run) {}
-  TrialShape shape() const override { return {.amount = 5}; }
+struct SteadyTest final : BenchTest {
+  explicit SteadyTest(std::uint32_t& longest_run) : longest(longest_run) {}
+  TestShape shape() const override { return {.amount = 5}; }
   double run(std::uint32_t rounds) override {
     longest = std::max(longest, rounds);
     return rounds * 1e-3;
@@ -74,46 +74,46 @@ TEST_CASE("every instruction set of this CPU gives the known answers") {
   for (const NativeKernels& kernels : native_kernels()) {
     INFO(std::string(kernels.instruction_set));
     const auto cpu = open_native(small_cpu, kernels);
-    for (const auto& trial : kernel_trials(*cpu, model)) CHECK_NOTHROW(run_and_verify(*trial, 3));
+    for (const auto& test : bench_tests(*cpu, model)) CHECK_NOTHROW(run_and_verify(*test, 3));
   }
 }
 
 TEST_CASE("a launch that did nothing cannot pass on the results of the one before") {
   FaultyDevice device;
   const DenseModel model({12, 20, 7, 3});
-  for (const auto& trial : kernel_trials(device, model)) {
+  for (const auto& test : bench_tests(device, model)) {
     device.drops_launches = false;
-    run_and_verify(*trial, 1);
+    run_and_verify(*test, 1);
     device.drops_launches = true;
-    CHECK_THROWS_AS(run_and_verify(*trial, 1), WrongResult);
+    CHECK_THROWS_AS(run_and_verify(*test, 1), WrongResult);
   }
 }
 
 TEST_CASE("the exact tests notice any one bit, and fewer rounds than were counted") {
   FaultyDevice device;
   const std::uint32_t width = device.widths(KernelSet::fp32).front();
-  const auto arithmetic = arithmetic_trial(device, KernelSet::fp32, width);
-  const auto memory = memory_trial(device, width, true);
-  const auto upload = transfer_trial(device, Direction::upload, false);
-  const auto download = transfer_trial(device, Direction::download, true);
-  for (KernelTrial* trial : {arithmetic.get(), memory.get()}) {
-    trial->run(4);
-    CHECK_THROWS_AS(trial->verify(5), WrongResult);
+  const auto arithmetic = arithmetic_test(device, KernelSet::fp32, width);
+  const auto memory = memory_test(device, width, true);
+  const auto upload = transfer_test(device, Direction::upload, false);
+  const auto download = transfer_test(device, Direction::download, true);
+  for (BenchTest* test : {arithmetic.get(), memory.get()}) {
+    test->run(4);
+    CHECK_THROWS_AS(test->verify(5), WrongResult);
   }
   for (const int bit : {0, 13, 31}) {
     device.flipped_bit = bit;
-    for (KernelTrial* trial : {arithmetic.get(), memory.get(), upload.get(), download.get()})
-      CHECK_THROWS_AS(run_and_verify(*trial, 2), WrongResult);
+    for (BenchTest* test : {arithmetic.get(), memory.get(), upload.get(), download.get()})
+      CHECK_THROWS_AS(run_and_verify(*test, 2), WrongResult);
   }
 }
 
 TEST_CASE("a refused allocation gives a smaller buffer, which is not held against the peak") {
   FaultyDevice device;
   device.largest_allocation = 1 << 20;
-  const auto trial = memory_trial(device, device.widths(KernelSet::memory).front(), true);
-  CHECK(trial->shape().buffer_bytes == 1 << 20);
-  CHECK_FALSE(trial->shape().full_size);
-  CHECK_NOTHROW(run_and_verify(*trial, 1));
+  const auto test = memory_test(device, device.widths(KernelSet::memory).front(), true);
+  CHECK(test->shape().buffer_bytes == 1 << 20);
+  CHECK_FALSE(test->shape().full_size);
+  CHECK_NOTHROW(run_and_verify(*test, 1));
 }
 
 TEST_CASE("a wrong result has no figure, and a test that the device lacks is unsupported") {
@@ -122,7 +122,7 @@ TEST_CASE("a wrong result has no figure, and a test that the device lacks is uns
   const KernelJob job{.api = "native", .tests = {"fp32", "tensor"}, .seconds = 0.1};
   std::vector<Measurement> figures;
   std::vector<Unmeasured> gaps;
-  Suite(job, device, {}, [&](const KernelNews& news) {
+  Suite(job, device, {}, [&](const BenchEvent& news) {
     if (news.measurement) figures.push_back(*news.measurement);
     if (news.unmeasured) gaps.push_back(*news.unmeasured);
   }).run();
@@ -136,7 +136,7 @@ TEST_CASE("a wrong result has no figure, and a test that the device lacks is uns
 
 TEST_CASE("runs grow to the length asked for and no further") {
   std::uint32_t longest = 0;
-  TrialSampler sampler(std::make_unique<SteadyTrial>(longest), {0.1, 0, 600});
+  TestSampler sampler(std::make_unique<SteadyTest>(longest), {0.1, 0, 600});
   sampler.settle();
   CHECK(longest > 50);
   CHECK(longest <= 100);

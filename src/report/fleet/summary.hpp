@@ -8,9 +8,9 @@
 
 namespace gpudoctor {
 
-class Census {
+class FleetSummary {
  public:
-  explicit Census(Judge judge) : judge_(std::move(judge)) {}
+  explicit FleetSummary(Judge judge) : judge_(std::move(judge)) {}
 
   // Both may be called from several threads. Text that is no machine's report is listed as unreadable.
   // Several reports in one text count as NAME#1, NAME#2 and so on.

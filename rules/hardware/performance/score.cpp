@@ -1,4 +1,4 @@
-#include "rules/hardware/performance/standing.hpp"
+#include "rules/hardware/performance/score.hpp"
 
 #include <algorithm>
 
@@ -35,7 +35,7 @@ std::vector<const LoadSample*> samples_under_load(const DeviceLoad& load, bool s
 
 }  // namespace
 
-std::optional<double> Standing::clock_share(const std::string& test) const {
+std::optional<double> BenchScore::clock_share(const std::string& test) const {
   std::vector<int> clocks;
   for (const LoadSample* sample : computing)
     if (sample->clock_mhz && (test.empty() || sample->test == test)) clocks.push_back(*sample->clock_mhz);
@@ -44,7 +44,7 @@ std::optional<double> Standing::clock_share(const std::string& test) const {
   return static_cast<double>(clocks[clocks.size() / 2]) / *load->rated_clock_mhz;
 }
 
-bool Standing::held_by(const std::string& reason) const {
+bool BenchScore::held_by(const std::string& reason) const {
   const auto count = std::count_if(computing.begin(), computing.end(), [&reason](const LoadSample* sample) {
     return sample->clock_reasons && has(*sample->clock_reasons, reason);
   });
@@ -52,19 +52,19 @@ bool Standing::held_by(const std::string& reason) const {
 }
 
 // An integrated GPU shares its power and its memory with the CPU, so its attributes promise nothing.
-bool Standing::can_judge(const Measurement& figure) const {
+bool BenchScore::can_judge(const Measurement& figure) const {
   return !device->integrated && !is_share && figure.peak > 0 && expected_share(*device, figure);
 }
 
-bool Standing::is_far_below(const Measurement& figure, double at_clock) const {
+bool BenchScore::is_far_below(const Measurement& figure, double at_clock) const {
   return can_judge(figure) && *figure.value < far_below * *expected_share(*device, figure) * *figure.peak * at_clock;
 }
 
-bool Standing::falls_short() const {
+bool BenchScore::falls_short() const {
   return std::any_of(figures.begin(), figures.end(), [this](const Measurement* one) { return is_far_below(*one); });
 }
 
-void Standing::cite_shortfall(Draft& draft) const {
+void BenchScore::cite_shortfall(RawFinding& draft) const {
   for (const Measurement* figure : figures) {
     if (!is_far_below(*figure)) continue;
     draft.because(say("performance.shortfall")
@@ -76,17 +76,17 @@ void Standing::cite_shortfall(Draft& draft) const {
   }
 }
 
-std::vector<Standing> standings(const Facts& facts) {
-  std::vector<Standing> all;
+std::vector<BenchScore> scores(const Facts& facts) {
+  std::vector<BenchScore> all;
   for (const Device* device : gpus(facts)) {
-    Standing standing{device, nullptr, {}, {}, gets_only_a_share(facts, *device)};
+    BenchScore score{device, nullptr, {}, {}, gets_only_a_share(facts, *device)};
     for (const char* test : {"fp32", "memory"})
-      if (const Measurement* figure = best_conclusive(facts, *device, test)) standing.figures.push_back(figure);
+      if (const Measurement* figure = best_conclusive(facts, *device, test)) score.figures.push_back(figure);
     for (const DeviceLoad& load : facts.benchmark.loads)
-      if (load.device == device->name && !standing.load) standing.load = &load;
-    if (!standing.load) continue;
-    standing.computing = samples_under_load(*standing.load, facts.benchmark.stress_seconds.has_value());
-    all.push_back(std::move(standing));
+      if (load.device == device->name && !score.load) score.load = &load;
+    if (!score.load) continue;
+    score.computing = samples_under_load(*score.load, facts.benchmark.stress_seconds.has_value());
+    all.push_back(std::move(score));
   }
   return all;
 }
