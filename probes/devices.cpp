@@ -39,13 +39,13 @@ class Matcher {
  private:
   template <class Test>
   std::size_t find(Test test) const {
-    return std::find_if(cards_.begin(), cards_.end(), test) - cards_.begin();
+    return std::ranges::find_if(cards_, test) - cards_.begin();
   }
 
   bool could_be(const Device& card, const DeviceView& seen) const {
     const auto index = static_cast<std::size_t>(&card - cards_.data());
     return card.vendor == seen.vendor && !(card.pci_address && seen.pci_address) &&
-           std::find(taken_.begin(), taken_.end(), index) == taken_.end();
+           std::ranges::find(taken_, index) == taken_.end();
   }
 
   std::vector<Device>& cards_;
@@ -184,7 +184,7 @@ void correlate_devices(Facts& facts) {
   merge_kfd(facts, cards);
   merge_opencl(facts, cards, cpu);
 
-  std::stable_sort(cards.begin(), cards.end(), [](const Device& a, const Device& b) {
+  std::ranges::stable_sort(cards, [](const Device& a, const Device& b) {
     const auto position = [](const Device& card) {
       return std::pair(card.pci_address ? card.pci_address->size() : std::string::npos, card.pci_address);
     };

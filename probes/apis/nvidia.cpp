@@ -38,7 +38,7 @@ std::optional<StuckCall> ask_driver(const Host& host, const std::string& name, V
 void settle_broken(Nvidia& nvidia, VendorLibrary which, Fact<std::string>& library, std::optional<StuckCall>& stuck) {
   auto& files = nvidia.broken_libraries;
   const Strings names = library_names(which);
-  const auto file = std::find_if(files.begin(), files.end(), [&](const auto& one) { return has(names, one.name); });
+  const auto file = std::ranges::find_if(files, [&](const auto& one) { return has(names, one.name); });
   if (file == files.end()) {
     // The loader's words when it found only a 32-bit copy.
     if (library.detail.starts_with(names.front() + ": wrong ELF class")) library.absence = Absence::not_present;
@@ -56,8 +56,7 @@ void note_loaded_libcuda(Nvidia& nvidia) {
   if (!nvidia.cuda.library || !nvidia.libraries) return;
   const std::string& path = *nvidia.cuda.library;
   auto& copies = *nvidia.libraries;
-  auto loaded =
-      std::find_if(copies.begin(), copies.end(), [&path](const DriverLibrary& copy) { return copy.path == path; });
+  auto loaded = std::ranges::find_if(copies, [&path](const DriverLibrary& copy) { return copy.path == path; });
   if (loaded == copies.end())
     loaded = copies.insert(copies.begin(), {.path = path, .version = driver_version_of_file(path)});
   if (nvidia.cuda.status.is(stub_status)) loaded->kind = DriverLibraryKind::stub;

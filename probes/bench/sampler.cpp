@@ -41,17 +41,17 @@ void TestSampler::settle(double expected) {
   }
 }
 
-double TestSampler::best() const { return *std::max_element(rates_.begin(), rates_.end()); }
+double TestSampler::best() const { return *std::ranges::max_element(rates_); }
 
 double TestSampler::median() const {
   std::vector<double> recent(rates_.end() - std::min<std::ptrdiff_t>(std::ssize(rates_), 32), rates_.end());
-  std::sort(recent.begin(), recent.end());
+  std::ranges::sort(recent);
   return recent[(recent.size() - 1) / 2];
 }
 
 bool TestSampler::is_stable() const {
   const double near_best = best() * 0.98;
-  return std::count_if(rates_.begin(), rates_.end(), [near_best](double rate) { return rate >= near_best; }) >= 3;
+  return std::ranges::count_if(rates_, [near_best](double rate) { return rate >= near_best; }) >= 3;
 }
 
 }  // namespace gpudoctor

@@ -54,7 +54,7 @@ bool is_read_whole(const std::string& path, std::string_view text) {
   // Up to the report's start, a tool may have named the machine.
   Strings start = lines(text.substr(0, std::min<std::size_t>(is_page ? text.find(page_mark) : first, 4096)));
   if (is_page && first != text.npos) start.emplace_back(text.substr(text.rfind('\n', first) + 1, 300));
-  return std::none_of(start.begin(), start.end(), Splitter::names_a_host);
+  return std::ranges::none_of(start, Splitter::names_a_host);
 }
 
 void read_array(TextStream& stream, std::string text, ArraySplitter splitter) {

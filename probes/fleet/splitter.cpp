@@ -34,7 +34,7 @@ HostLine split_host(std::string_view line) {
     return {line.substr(5, std::min(line.find('/', 5), end) - 5), without_time_stamp(line.substr(end + 2))};
   }
   const auto in_name = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) || contains("._-@", {&c, 1}); };
-  const auto length = static_cast<std::size_t>(std::find_if_not(line.begin(), line.end(), in_name) - line.begin());
+  const auto length = static_cast<std::size_t>(std::ranges::find_if_not(line, in_name) - line.begin());
   if (length == 0 || length > longest_host_name) return {{}, line};
   const std::string_view host = line.substr(0, length);
   const std::string_view rest = line.substr(length);

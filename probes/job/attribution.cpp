@@ -33,9 +33,9 @@ bool split_load(GpuLoad& load, double busy, ClientShares shares, const ClientSum
 }  // namespace
 
 bool Attribution::shows_news(const GpuReadings& readings) const {
-  return std::any_of(readings.begin(), readings.end(), [this](const GpuReading& reading) {
+  return std::ranges::any_of(readings, [this](const GpuReading& reading) {
     const auto is_new = [this](const GpuClient& client) { return !owners_.contains(client.pid); };
-    if (!reading.clients.empty()) return std::any_of(reading.clients.begin(), reading.clients.end(), is_new);
+    if (!reading.clients.empty()) return std::ranges::any_of(reading.clients, is_new);
     const auto idle = busy_without_job_.find(reading.pci_address);
     const auto last = last_busy_.find(reading.pci_address);
     return reading.load.busy > 0.0 && idle != busy_without_job_.end() && last != last_busy_.end() && last->second == 0;
@@ -101,7 +101,7 @@ AttributedGpu Attribution::attribute(const GpuReading& reading, const JobPresenc
 std::vector<AttributedGpu> Attribution::attribute(const GpuReadings& readings, const JobPresence& job) {
   place_clients(readings, job);
   const auto unplaced =
-      std::count_if(owners_.begin(), owners_.end(), [](const auto& entry) { return entry.second == Owner::unplaced; });
+      std::ranges::count_if(owners_, [](const auto& entry) { return entry.second == Owner::unplaced; });
   std::vector<AttributedGpu> gpus;
   gpus.reserve(readings.size());
   for (const GpuReading& reading : readings)

@@ -24,7 +24,7 @@ bool shows_gpu_work(const Totals& slice) {
 }
 
 bool mostly_writes(const Totals& totals) {
-  return std::any_of(totals.ranks.begin(), totals.ranks.end(), [](const auto& entry) {
+  return std::ranges::any_of(totals.ranks, [](const auto& entry) {
     const RankLoad load = entry.second.load.value();
     return load.written_bytes > std::max(checkpoint_bytes_per_second, load.main_read_bytes.value_or(0));
   });
@@ -46,8 +46,8 @@ void describe_gpus(const Totals& steady, Workload& workload) {
     busiest = std::max(busiest, workload.gpus.back().load.job.value_or(0));
   }
   const auto is_held = [&steady](const std::string& address) {
-    return std::any_of(steady.ranks.begin(), steady.ranks.end(),
-                       [&](const auto& entry) { return has(entry.second.identity.gpus, address); });
+    return std::ranges::any_of(steady.ranks,
+                               [&](const auto& entry) { return has(entry.second.identity.gpus, address); });
   };
   Mean<GpuLoad> used;
   workload.idle_share = absent(Absence::not_present, "GPU work");

@@ -114,7 +114,7 @@ Rank Monitor::identity_of(const Member& member, const std::vector<AttributedGpu>
   const Traits& traits = member.traits;
   Rank rank{member.pid, traits.rank, traits.framework, traits.framework_has_gpu_code, traits.python, traits.readable};
   for (const AttributedGpu& gpu : gpus) {
-    const bool is_client = std::count(gpu.own_pids.begin(), gpu.own_pids.end(), member.pid) > 0;
+    const bool is_client = std::ranges::count(gpu.own_pids, member.pid) > 0;
     if (is_client || gpu.contact == GpuContact::inferred) rank.gpus.push_back(gpu.reading.pci_address);
   }
   return rank;

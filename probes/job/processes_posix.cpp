@@ -23,7 +23,7 @@ std::vector<int> numbered_entries(const Host& host, const std::string& folder) {
   for (const std::string& name : host.list(folder).value_or({})) {
     if (const auto number = parse_int(name)) numbers.push_back(static_cast<int>(*number));
   }
-  std::sort(numbers.begin(), numbers.end());
+  std::ranges::sort(numbers);
   return numbers;
 }
 

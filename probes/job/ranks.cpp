@@ -9,8 +9,8 @@ namespace {
 constexpr double launcher_cores = 0.05;
 
 bool names_any(const Strings& paths, std::initializer_list<std::string_view> parts) {
-  return std::any_of(paths.begin(), paths.end(), [&](const std::string& path) {
-    return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) { return contains(path, part); });
+  return std::ranges::any_of(paths, [&](const std::string& path) {
+    return std::ranges::any_of(parts, [&](std::string_view part) { return contains(path, part); });
   });
 }
 
@@ -29,7 +29,7 @@ auto closeness_to_gpu(const Member& member) {
 // It only waits for others that are as close to a GPU as itself.
 bool is_launcher(const JobTree& tree, const Member& member, const std::vector<int>& candidates) {
   if (member.pace.demand() > launcher_cores) return false;
-  return std::any_of(candidates.begin(), candidates.end(), [&](int pid) {
+  return std::ranges::any_of(candidates, [&](int pid) {
     const Member& other = tree.members().at(pid);
     return tree.nearest_of({member.pid}, other.identity.parent) &&
            (other.traits.rank != member.traits.rank || !member.pace.is_active());

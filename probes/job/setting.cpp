@@ -18,11 +18,9 @@ GpuReadings drm_users(const Host& host) {
   std::map<int, std::vector<OpenFile>> files;
   for (const int pid : process_ids(host)) {
     auto open = open_device_files(host, pid);
-    if (std::none_of(open.begin(), open.end(),
-                     [](const OpenFile& file) { return file.path.starts_with("/dev/dri/renderD"); }))
+    if (std::ranges::none_of(open, [](const OpenFile& file) { return file.path.starts_with("/dev/dri/renderD"); }))
       continue;
-    const bool rocm =
-        std::any_of(open.begin(), open.end(), [](const OpenFile& file) { return file.path == "/dev/kfd"; });
+    const bool rocm = std::ranges::any_of(open, [](const OpenFile& file) { return file.path == "/dev/kfd"; });
     const std::string libraries = join(loaded_libraries(host, pid).value_or({}), " ");
     if (rocm || contains(libraries, "/libze_") || contains(libraries, "OpenCL")) files[pid] = std::move(open);
   }

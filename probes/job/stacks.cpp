@@ -53,7 +53,7 @@ bool matches_path(const std::string& pattern, const Frame& frame) {
 bool matches_name(const std::string& pattern, const Strings& name) {
   if (pattern.starts_with('=')) return name == Strings{pattern.substr(1)};
   const Strings needed = words(pattern);
-  return std::all_of(needed.begin(), needed.end(), [&](const std::string& word) { return has(name, word); });
+  return std::ranges::all_of(needed, [&](const std::string& word) { return has(name, word); });
 }
 
 std::optional<Activity> activity_named(std::string_view name) {
@@ -126,8 +126,8 @@ Look look_at(ThreadState state, const Strings& libraries) {
   if (state != ThreadState::running) return look_at(state);
   for (const std::string& library : libraries) {
     const auto names_it = [&library](const Term& term) {
-      return term.where == "library" && std::any_of(term.patterns.begin(), term.patterns.end(),
-                                                    [&](const std::string& part) { return contains(library, part); });
+      return term.where == "library" &&
+             std::ranges::any_of(term.patterns, [&](const std::string& part) { return contains(library, part); });
     };
     const auto term = std::find_if(vocabulary().begin(), vocabulary().end(), names_it);
     if (term == vocabulary().end()) break;
@@ -150,7 +150,7 @@ const StackReader::Meaning& StackReader::meaning_of(const Frame& frame, const st
       if (term.where == "path") return !meaning.users && matches_path(pattern, frame);
       return term.where == "name" ? matches_name(pattern, name) : contains(line, pattern);
     };
-    if (std::none_of(term.patterns.begin(), term.patterns.end(), matches)) continue;
+    if (std::ranges::none_of(term.patterns, matches)) continue;
     if (const auto activity = activity_named(term.meaning)) {
       auto& slot = term.where == "line" ? meaning.of_line : meaning.of_function;
       if (!slot) slot = activity;

@@ -30,7 +30,7 @@ void add_to(Gauge& sum, double value) { sum = sum.value_or(0) + value; }
 
 void ThreadSampler::follow(const std::vector<int>& ranks, double time) {
   pids_ = ranks;
-  std::erase_if(ranks_, [&](const auto& entry) { return std::count(ranks.begin(), ranks.end(), entry.first) == 0; });
+  std::erase_if(ranks_, [&](const auto& entry) { return std::ranges::count(ranks, entry.first) == 0; });
   std::erase_if(questions_, [this](const auto& entry) { return !tree_.members().contains(entry.first); });
   std::vector<int> without_sampler;
   for (const int pid : ranks) {
@@ -133,13 +133,12 @@ void ThreadSampler::sample(double time) {
 void ThreadSampler::read_threads(int pid, Watched& rank, double time) {
   std::vector<int> ids = thread_ids(host_, pid);
   if (ids.empty()) return;
-  const int first = std::count(ids.begin(), ids.end(), pid) > 0 ? pid : ids.front();
-  std::erase_if(rank.threads,
-                [&ids](const auto& entry) { return std::count(ids.begin(), ids.end(), entry.first) == 0; });
+  const int first = std::ranges::count(ids, pid) > 0 ? pid : ids.front();
+  std::erase_if(rank.threads, [&ids](const auto& entry) { return std::ranges::count(ids, entry.first) == 0; });
   if (!rank.threads.contains(rank.main_thread)) rank.main_thread = first;
   for (const int id : ids) rank.threads.try_emplace(id);
   const auto urgency = [&](int id) { return id == rank.main_thread || id == first ? -1 : rank.threads.at(id).read_at; };
-  std::stable_sort(ids.begin(), ids.end(), [&](int a, int b) { return urgency(a) < urgency(b); });
+  std::ranges::stable_sort(ids, [&](int a, int b) { return urgency(a) < urgency(b); });
   ids.resize(std::min(ids.size(), 2 + threads_per_turn / std::max<std::size_t>(pids_.size(), 1)));
   for (const int id : ids) {
     if (const auto usage = thread_usage(host_, pid, id)) rank.threads.at(id).advance(*usage, time);
@@ -150,7 +149,7 @@ void ThreadSampler::read_threads(int pid, Watched& rank, double time) {
   if (rank.threads.at(first).is_active()) {
     rank.main_thread = first;
   } else if (rank.main_thread == first) {
-    rank.main_thread = std::max_element(rank.threads.begin(), rank.threads.end(), by_demand)->first;
+    rank.main_thread = std::ranges::max_element(rank.threads, by_demand)->first;
   }
 }
 

@@ -13,8 +13,8 @@ constexpr std::size_t most_ranks_kept = 64;
 template <class Map, class Weight>
 void drop_lightest(Map& entries, std::size_t limit, Weight weight) {
   while (entries.size() > limit) {
-    entries.erase(std::min_element(entries.begin(), entries.end(),
-                                   [&](const auto& a, const auto& b) { return weight(a.second) < weight(b.second); }));
+    entries.erase(std::ranges::min_element(
+        entries, [&](const auto& a, const auto& b) { return weight(a.second) < weight(b.second); }));
   }
 }
 
@@ -60,8 +60,7 @@ Profile Tally::profile() const {
     const auto& [file, line, function, activity] = site;
     profile.sites.push_back({function, file, line, activity, rounded(seconds / seconds_)});
   }
-  std::stable_sort(profile.sites.begin(), profile.sites.end(),
-                   [](const CodeSite& a, const CodeSite& b) { return a.share > b.share; });
+  std::ranges::stable_sort(profile.sites, [](const CodeSite& a, const CodeSite& b) { return a.share > b.share; });
   profile.sites.resize(std::min(profile.sites.size(), most_sites_shown));
   return profile;
 }

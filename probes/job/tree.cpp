@@ -19,7 +19,7 @@ std::vector<Member*> first_members(std::map<int, Member>& members, std::size_t c
   std::vector<Member*> chosen;
   chosen.reserve(members.size());
   for (auto& [pid, member] : members) chosen.push_back(&member);
-  std::stable_sort(chosen.begin(), chosen.end(), [&](const Member* a, const Member* b) { return key(*a) < key(*b); });
+  std::ranges::stable_sort(chosen, [&](const Member* a, const Member* b) { return key(*a) < key(*b); });
   chosen.resize(std::min(count, chosen.size()));
   return chosen;
 }
@@ -88,7 +88,7 @@ void JobTree::refresh(const std::vector<int>& first, double time) {
   // The counters come before the listing, so that a child's end is known by the time that its parent's show it.
   std::map<int, Usage> readings;
   const auto urgency = [&](const Member& member) {
-    return std::count(first.begin(), first.end(), member.pid) > 0 ? -1 : member.pace.read_at;
+    return std::ranges::count(first, member.pid) > 0 ? -1 : member.pace.read_at;
   };
   for (const Member* member : first_members(members_, first.size() + counters_per_turn, urgency)) {
     if (const auto usage = process_usage(host_, member->pid)) readings[member->pid] = *usage;
@@ -134,7 +134,7 @@ Member* JobTree::find(int pid) {
 
 std::optional<int> JobTree::nearest_of(const std::vector<int>& pids, int pid) const {
   for (std::size_t depth = 0; depth < members_.size() && members_.contains(pid); ++depth) {
-    if (std::count(pids.begin(), pids.end(), pid) > 0) return pid;
+    if (std::ranges::count(pids, pid) > 0) return pid;
     pid = members_.at(pid).identity.parent;
   }
   return std::nullopt;

@@ -53,7 +53,7 @@ void read_cuda_devices(const Paste& paste, Facts& facts) {
       card.compute_capability = match[3].empty() ? capability_of_model(card.model) : cat(match[3], '.', match[4]);
       auto& cards = list_in(facts.nvidia.cuda.devices, paste, match);
       const auto same = [&](const CudaDevice& other) { return other.ordinal == card.ordinal; };
-      if (std::none_of(cards.begin(), cards.end(), same)) cards.push_back(std::move(card));
+      if (std::ranges::none_of(cards, same)) cards.push_back(std::move(card));
     }
   }
 
@@ -75,7 +75,7 @@ void read_lone_card(const Paste& paste, Facts& facts) {
       R"((?:GeForce (?:RTX|GTX|GT) ?\d{3,4}M?|Tesla [KMPVT]\d{1,3}|NVIDIA (?:RTX A\d{4}|[AHL]\d{1,3}[GS]?))\b)");
   const auto names = paste.find_all(named);
   const auto differs = [&](const Paste::Match& other) { return other[0] != names.front()[0]; };
-  if (names.empty() || std::any_of(names.begin(), names.end(), differs)) return;
+  if (names.empty() || std::ranges::any_of(names, differs)) return;
   list_in(facts.nvidia.cuda.devices, paste, names.front())
       .push_back({.model = names.front()[0], .compute_capability = capability_of_model(names.front()[0])});
 }

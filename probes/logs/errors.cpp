@@ -64,7 +64,7 @@ void read_error_words(const Paste& paste, Facts& facts, const std::vector<Paste:
     const std::size_t reach = std::min(errors[i].begin, last_frames);
     const std::string_view around = paste.text().substr(errors[i].begin - reach, reach + longest_message);
     const std::string_view message = around.substr(reach);
-    const auto row = std::find_if(wordings.begin(), wordings.end(), [&](const Row& one) {
+    const auto row = std::ranges::find_if(wordings, [&](const Row& one) {
       return matches(one["subject"], message) && matches(one["complaint"], message) && matches(one["context"], around);
     });
     if (row != wordings.end()) add_symptom(paste, facts, (*row)["symptom"], errors[i]);
@@ -83,8 +83,7 @@ void read_progress(const Paste& paste, Facts& facts, std::size_t last_complaint)
   const Paste::Match place{{}, end - match->front().size(), end};
   const int line = paste.origin(place.begin).line;
   const auto comes_later = [&](const LogEvent& seen) { return seen.line > line; };
-  if (std::none_of(facts.log.symptoms.begin(), facts.log.symptoms.end(), comes_later) &&
-      !contains(text.substr(end), "memory")) {
+  if (std::ranges::none_of(facts.log.symptoms, comes_later) && !contains(text.substr(end), "memory")) {
     add_symptom(paste, facts, "work-went-on", place);
   }
 }

@@ -9,7 +9,7 @@ namespace {
 
 Framework& framework_named(Facts& facts, const std::string& name, const Origin& origin) {
   auto& all = facts.frameworks;
-  const auto known = std::find_if(all.begin(), all.end(), [&](const Framework& one) { return one.name == name; });
+  const auto known = std::ranges::find_if(all, [&](const Framework& one) { return one.name == name; });
   if (known != all.end()) return *known;
   return all.emplace_back(Framework{.name = name, .source = origin.source, .line = origin.line});
 }

@@ -9,7 +9,7 @@ namespace {
 void add_library(std::vector<LogEvent>& list, LogEvent library) {
   constexpr std::size_t most = 100;
   const auto same = [&](const LogEvent& other) { return other.name == library.name; };
-  if (list.size() < most && std::none_of(list.begin(), list.end(), same)) list.push_back(std::move(library));
+  if (list.size() < most && std::ranges::none_of(list, same)) list.push_back(std::move(library));
 }
 
 // The CUDA releases that a log shows installed, named as if they were libraries: cuda-11.8.

@@ -62,7 +62,7 @@ Fact<std::string> failure_to_explain(const std::vector<Excerpt>& excerpts) {
 
 void add_symptom(const Paste& paste, Facts& facts, std::string_view name, const Paste::Match& match) {
   auto& symptoms = facts.log.symptoms;
-  if (std::none_of(symptoms.begin(), symptoms.end(), [&](const LogEvent& seen) { return seen.name == name; })) {
+  if (std::ranges::none_of(symptoms, [&](const LogEvent& seen) { return seen.name == name; })) {
     symptoms.push_back(paste.event(name, match.begin, match.end));
   }
 }
@@ -104,10 +104,10 @@ Facts facts_from(std::vector<Excerpt> excerpts) {
   }
   const Strings& sources = facts.log.sources;
   const auto position = [&](const LogEvent& seen) {
-    return std::pair(std::find(sources.begin(), sources.end(), seen.source), seen.line);
+    return std::pair(std::ranges::find(sources, seen.source), seen.line);
   };
-  std::stable_sort(facts.log.symptoms.begin(), facts.log.symptoms.end(),
-                   [&](const LogEvent& a, const LogEvent& b) { return position(a) < position(b); });
+  std::ranges::stable_sort(facts.log.symptoms,
+                           [&](const LogEvent& a, const LogEvent& b) { return position(a) < position(b); });
   correlate_devices(facts);
   return facts;
 }

@@ -19,7 +19,7 @@ Fact<Number> number_in(std::string_view text, const Pattern& pattern, const Orig
 // The same card in a second listing replaces the first, as the later state.
 NvmlDevice& smi_card(const Paste& paste, Facts& facts, const Paste::Match& match, int index, std::string_view model) {
   auto& cards = list_in(facts.nvidia.nvml.devices, paste, match);
-  auto card = std::find_if(cards.begin(), cards.end(), [&](const NvmlDevice& seen) { return seen.index == index; });
+  auto card = std::ranges::find_if(cards, [&](const NvmlDevice& seen) { return seen.index == index; });
   if (card == cards.end()) card = cards.insert(card, NvmlDevice{.index = index});
   if (card->model.empty() || contains(card->model, "...")) card->model = trim(model);
   if (!card->compute_capability) card->compute_capability = capability_of_model(card->model);
@@ -117,7 +117,7 @@ void read_smi_query(const Paste& paste, Facts& facts) {
   for (const auto& [match, text] : paste.sections(heading, 12000)) {
     const Origin origin = paste.origin(match.begin);
     add_once(addresses, match[1]);
-    const auto index = std::find(addresses.begin(), addresses.end(), match[1]) - addresses.begin();
+    const auto index = std::ranges::find(addresses, match[1]) - addresses.begin();
     NvmlDevice& card = smi_card(paste, facts, match, static_cast<int>(index), product.capture(text).value_or(""));
     card.pci_address = parse_pci_address(match[1]);
     const auto update = []<class T>(Fact<T>& fact, Fact<T> read) { fact = read ? std::move(read) : fact; };

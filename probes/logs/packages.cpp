@@ -23,8 +23,7 @@ void add_distribution(const Paste& paste, Facts& facts, const Paste::Match& matc
   found.source = origin.source;
   found.line = origin.line;
   auto& all = list_in(facts.python.distributions, paste, match);
-  const auto earlier =
-      std::find_if(all.begin(), all.end(), [&](const auto& other) { return other.name == found.name; });
+  const auto earlier = std::ranges::find_if(all, [&](const auto& other) { return other.name == found.name; });
   if (earlier == all.end()) {
     all.push_back(std::move(found));
   } else if (paste.line_before(match.begin).ends_with("[conda] ") &&

@@ -72,8 +72,7 @@ std::vector<std::pair<Paste::Match, std::string_view>> Paste::sections(const Pat
 }
 
 std::size_t Paste::line_at(std::size_t place) const {
-  const auto after =
-      std::partition_point(lines_.begin(), lines_.end(), [&](const Line& l) { return l.begin <= place; });
+  const auto after = std::ranges::partition_point(lines_, [&](const Line& l) { return l.begin <= place; });
   return after - lines_.begin() - 1;
 }
 

@@ -23,12 +23,12 @@ void read_patterns(const Paste& paste, Facts& facts) {
   };
   const auto holds_one_of = [&](const std::string& choice) {
     const Strings options = split(choice, '|');
-    return std::any_of(options.begin(), options.end(), holds);
+    return std::ranges::any_of(options, holds);
   };
   for (const Row& row : rows) {
     // Compiling every pattern would take longer than all the rest.
     const Strings needed = split(row["needs"], '&');
-    if (!std::all_of(needed.begin(), needed.end(), holds_one_of)) continue;
+    if (!std::ranges::all_of(needed, holds_one_of)) continue;
     std::size_t end = 0;
     if (const auto match = Pattern(with_vocabulary(row["pattern"])).search_from(text, end)) {
       add_symptom(paste, facts, row["symptom"], {{}, end - match->front().size(), end});

@@ -18,7 +18,7 @@ void read_hsa_agents(const Paste& paste, Facts& facts) {
   for (const Paste::Match& match : facts.amd.gpus ? std::vector<Paste::Match>() : paste.find_all(tensorflow)) {
     auto& cards = list_in(facts.amd.gpus, paste, match);
     const auto same = [&](const KfdGpu& card) { return card.model == match[1]; };
-    if (std::none_of(cards.begin(), cards.end(), same)) cards.push_back({.model = match[1], .gfx = match[2]});
+    if (std::ranges::none_of(cards, same)) cards.push_back({.model = match[1], .gfx = match[2]});
   }
 }
 

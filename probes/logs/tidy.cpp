@@ -26,7 +26,7 @@ std::vector<TidyLine> split_lines(const Excerpt::Passage& passage) {
 }
 
 std::size_t characters_in(std::string_view text) {
-  return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xC0) != 0x80; });
+  return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
 }
 
 // A terminal leaves no line longer than itself, and several of just that length. 0 if the text shows no such width.
@@ -44,14 +44,14 @@ std::size_t wrap_width(const std::vector<TidyLine>& all) {
   const auto a_little_short = [&](const TidyLine& line) {
     return line.text.size() < widest && line.text.size() + 6 >= widest;
   };
-  if (std::count_if(all.begin(), all.end(), a_little_short) > 2 * count) return 0;
+  if (std::ranges::count_if(all, a_little_short) > 2 * count) return 0;
   // Lines of one format are of one length too, and start alike.
   int alike = 0;
   for (std::size_t i = 1; i < all.size(); ++i) {
     alike += all[i - 1].text.size() == widest && all[i].text.compare(0, 4, all[i - 1].text, 0, 4) == 0;
   }
   if (2 * alike > count) return 0;
-  return widest >= 40 && (count > 1 || std::count(usual.begin(), usual.end(), widest) > 0) ? widest : 0;
+  return widest >= 40 && (count > 1 || std::ranges::count(usual, widest) > 0) ? widest : 0;
 }
 
 std::size_t prefix_length(std::string_view line) {

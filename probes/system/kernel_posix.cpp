@@ -24,7 +24,7 @@ Fact<Strings> gpu_modules_among(const Strings& names, std::string source) {
   for (const std::string& name : names) {
     if (const auto module = gpu_module(name)) add_once(modules, *module);
   }
-  std::sort(modules.begin(), modules.end());
+  std::ranges::sort(modules);
   return {std::move(modules), std::move(source)};
 }
 

@@ -12,8 +12,7 @@ namespace {
 std::vector<GpuProcess> exclusive_holders(const Facts& facts, const NvmlDevice& card) {
   if (!card.compute_mode.is(ComputeMode::exclusive) || !gpu_users_are_others(facts)) return {};
   std::vector<GpuProcess> holders = card.state.processes.value_or({});
-  if (std::any_of(holders.begin(), holders.end(), [](const GpuProcess& one) { return contains(one.name, "cuda-mps"); }))
-    return {};
+  if (std::ranges::any_of(holders, [](const GpuProcess& one) { return contains(one.name, "cuda-mps"); })) return {};
   std::erase_if(holders, [](const GpuProcess& process) { return !process.compute; });
   return holders;
 }

@@ -31,7 +31,7 @@ Mask read_mask(std::string_view value, const std::optional<Strings>& uuids) {
       mask.end = Mask::End::invalid;
     } else if (!index || (uuids && *index >= std::ssize(*uuids))) {
       mask.end = Mask::End::out_of_range;
-    } else if (*index != some_gpu && std::count(mask.chosen.begin(), mask.chosen.end(), *index) > 0) {
+    } else if (*index != some_gpu && std::ranges::count(mask.chosen, *index) > 0) {
       mask.end = Mask::End::duplicate;
       mask.chosen.clear();
     } else {
@@ -56,7 +56,7 @@ RocmSelection rocm_selection(const Facts& facts) {
     selection.mask = read_mask(*value, Strings(selection.visible.size()));
     const auto& chosen = selection.mask.chosen;
     // Unlike CUDA, ROCm keeps what came before a repeat.
-    if (selection.mask.end == Mask::End::duplicate || std::count(chosen.begin(), chosen.end(), some_gpu) > 0) continue;
+    if (selection.mask.end == Mask::End::duplicate || std::ranges::count(chosen, some_gpu) > 0) continue;
     std::vector<const KfdGpu*> kept;
     kept.reserve(chosen.size());
     for (const int index : chosen) kept.push_back(selection.visible[index]);

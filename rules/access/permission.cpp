@@ -51,8 +51,8 @@ Outcome judge_render_nodes(const Facts& facts, const Device& card) {
   if (refused.empty()) return pass();
   // A job or a container that was given some of the cards is closed to the others.
   const auto siblings = gpus(facts, card.vendor);
-  const bool has_another = std::any_of(siblings.begin(), siblings.end(),
-                                       [&](const Device* other) { return other != &card && other->usable; });
+  const bool has_another =
+      std::ranges::any_of(siblings, [&](const Device* other) { return other != &card && other->usable; });
   if (has_another && refused.back().access == NodeAccess::blocked) return pass();
   return refusal(facts, refused).about(card).as(loss_of(facts, card));
 }
@@ -71,8 +71,7 @@ Outcome nvidia_permission(const Facts& facts) {
     add_refused(refused, facts, path);
   }
   const auto cards = nvidia_card_nodes(facts);
-  if (std::none_of(cards.begin(), cards.end(), is_open_to_user))
-    refused.insert(refused.end(), cards.begin(), cards.end());
+  if (std::ranges::none_of(cards, is_open_to_user)) refused.insert(refused.end(), cards.begin(), cards.end());
   if (refused.empty() && !nvml_says) return facts.system.device_nodes ? pass() : undecided(facts.system.device_nodes);
 
   RawFinding draft = refused.empty() ? finding("access.permission") : refusal(facts, refused);

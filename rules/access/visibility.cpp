@@ -63,7 +63,7 @@ Outcome cuda_mask_hides(const Facts& facts) {
 Outcome rocm_mask_hides(const Facts& facts) {
   const auto cards = gpus(facts, Vendor::amd);
   const auto in_use = [&](const Device* card) { return kfd_view(facts, *card) && is_meant_for_compute(facts, *card); };
-  const auto card = std::find_if(cards.begin(), cards.end(), in_use);
+  const auto card = std::ranges::find_if(cards, in_use);
   if (card == cards.end()) return not_applicable();
   if (!facts.system.variables) return undecided(facts.system.variables);
   const RocmSelection selection = rocm_selection(facts);
@@ -77,7 +77,7 @@ Outcome scheduler_gave_none(const Facts& facts) {
   if (cuda_works(facts) || nvml_works(facts)) return pass();
   if (!nvidia_module_loaded(facts).is(true)) return not_applicable();
   const auto nodes = nvidia_card_nodes(facts);
-  const bool closed = !nodes.empty() && std::all_of(nodes.begin(), nodes.end(), [](const DeviceNode& node) {
+  const bool closed = !nodes.empty() && std::ranges::all_of(nodes, [](const DeviceNode& node) {
     return node.access == NodeAccess::blocked;
   });
   if (!closed && !facts.nvidia.cuda.status.is(cuda_error::no_device)) {

@@ -55,7 +55,7 @@ Outcome judge_nvidia_grant(const Facts& facts) {
 Outcome judge_render_grant(const Facts& facts, const Device& card) {
   const PciGpu* on_bus = pci_view(facts, card);
   const auto siblings = gpus(facts, card.vendor);
-  if (std::any_of(siblings.begin(), siblings.end(), [](const Device* one) { return one->usable; })) return pass();
+  if (std::ranges::any_of(siblings, [](const Device* one) { return one->usable; })) return pass();
   if (!on_bus || !on_bus->driver || is_held_by_other_module(facts, card)) return not_applicable();
   if (!facts.system.device_nodes) return undecided(facts.system.device_nodes);
   const bool amd = card.vendor == Vendor::amd;

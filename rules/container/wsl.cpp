@@ -43,8 +43,7 @@ Outcome wsl_driver(const Facts& facts) {
     return draft.fix(remove_linux_driver(facts));
   }
   const auto cards = gpus(facts);
-  if (std::any_of(cards.begin(), cards.end(), [](const Device* card) { return card->usable; }) || nvml_works(facts))
-    return pass();
+  if (std::ranges::any_of(cards, [](const Device* card) { return card->usable; }) || nvml_works(facts)) return pass();
   if (facts.source != FactSource::machine || !facts.system.device_nodes) return undecided(facts.system.device_nodes);
   if (facts.system.container) return not_applicable();
 

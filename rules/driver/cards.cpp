@@ -47,9 +47,8 @@ bool has_node_among(const PciGpu* on_bus, const std::vector<DeviceNode>& nodes) 
 bool is_any_node_refused(const Facts& facts) {
   const auto nodes = nodes_matching(facts, "/dev/nv*");
   // The files under nvidia-caps are for root by design.
-  return std::any_of(nodes.begin(), nodes.end(), [](const DeviceNode& node) {
-    return node.access != NodeAccess::allowed && !contains(node.path, "caps");
-  });
+  return std::ranges::any_of(
+      nodes, [](const DeviceNode& node) { return node.access != NodeAccess::allowed && !contains(node.path, "caps"); });
 }
 
 bool is_confined(const Facts& facts) {

@@ -158,8 +158,8 @@ Outcome library_mismatch(const Facts& facts) {
   const DriverLibrary* copy = loaded_copy(facts, nvidia.cuda.library);
   const bool stand_in = copy && copy->kind != DriverLibraryKind::driver;
   const auto copies = real_libcudas(facts);
-  const auto matching = std::find_if(copies.begin(), copies.end(),
-                                     [&](const DriverLibrary& other) { return module && other.version == *module; });
+  const auto matching =
+      std::ranges::find_if(copies, [&](const DriverLibrary& other) { return module && other.version == *module; });
   // A newer library that works beside the matching one is a forward-compatibility copy, whatever its folder is called.
   const bool comparable = is_driver_version(module) && is_driver_version(library) && !stand_in &&
                           !(cuda_works(facts) && matching != copies.end());

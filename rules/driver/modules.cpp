@@ -28,7 +28,7 @@ std::optional<DkmsModule> nvidia_source(const Facts& facts) {
 
 std::optional<bool> built_for_this_kernel(const Facts& facts) {
   const Fact<Strings>& installed = facts.system.kernel.installed_modules;
-  if (installed && std::any_of(installed->begin(), installed->end(), is_nvidia_module)) return true;
+  if (installed && std::ranges::any_of(*installed, is_nvidia_module)) return true;
   const auto source = nvidia_source(facts);
   if (source && facts.system.os.kernel) return has(source->kernels, *facts.system.os.kernel);
   // A container has no modules of the host's kernel.

@@ -47,8 +47,7 @@ bool cuda_works(const Facts& facts) {
 bool nvml_works(const Facts& facts) {
   const Nvml& nvml = facts.nvidia.nvml;
   return nvml.status.value_or(0) == 0 && nvml.devices &&
-         std::any_of(nvml.devices->begin(), nvml.devices->end(),
-                     [](const NvmlDevice& device) { return device.status.value_or(0) == 0; });
+         std::ranges::any_of(*nvml.devices, [](const NvmlDevice& device) { return device.status.value_or(0) == 0; });
 }
 
 std::optional<Origin> unasked_driver(const Facts& facts, std::string_view api) {
@@ -154,8 +153,8 @@ std::vector<KernelEvent> kernel_events(const Facts& facts, KernelEventKind kind,
 }
 
 bool has_framework_for(const Facts& facts, Backend backend) {
-  return std::any_of(facts.frameworks.begin(), facts.frameworks.end(),
-                     [backend](const Framework& framework) { return framework.backend == backend; });
+  return std::ranges::any_of(facts.frameworks,
+                             [backend](const Framework& framework) { return framework.backend == backend; });
 }
 
 bool is_rocm_set_up(const Facts& facts) { return facts.amd.rocm_version || has_framework_for(facts, Backend::rocm); }

@@ -42,7 +42,7 @@ Outcome judge_switched_off(const Facts& facts) {
 Outcome judge_rocm_choice(const Facts& facts) {
   const auto cards = gpus(facts, Vendor::amd);
   const auto is_discrete = [&](const Device* card) { return card && !card->integrated && kfd_view(facts, *card); };
-  if (!std::any_of(cards.begin(), cards.end(), is_discrete)) return not_applicable();
+  if (!std::ranges::any_of(cards, is_discrete)) return not_applicable();
   const RocmSelection selection = rocm_selection(facts);
   if (selection.variable.empty() || selection.visible.empty()) return pass();
   for (const KfdGpu* gpu : selection.visible) {
@@ -61,7 +61,7 @@ Outcome judge_rocm_choice(const Facts& facts) {
 Outcome no_gpu(const Facts& facts) {
   const auto cards = gpus(facts);
   const auto counts = [&](const Device* card) { return card->usable || is_meant_for_compute(facts, *card); };
-  if (std::any_of(cards.begin(), cards.end(), counts) || is_tegra(facts)) return pass();
+  if (std::ranges::any_of(cards, counts) || is_tegra(facts)) return pass();
   if (facts.source == FactSource::log && (!facts.pci.gpus || !cards.empty())) return not_applicable();
   if (facts.system.soc) return undecided(say("hardware.gpu-in-soc").with("board", *facts.system.soc));
   if (facts.system.wsl) return undecided(say("hardware.gpu-behind-wsl"));
@@ -87,7 +87,7 @@ Outcome no_gpu(const Facts& facts) {
 Outcome integrated_selected(const Facts& facts) {
   const auto cards = gpus(facts);
   const auto is_in_cpu = [](const Device* card) { return card->integrated && card->vendor != Vendor::nvidia; };
-  if (!std::any_of(cards.begin(), cards.end(), is_in_cpu)) return not_applicable();
+  if (!std::ranges::any_of(cards, is_in_cpu)) return not_applicable();
   return judge_switched_off(facts) += judge_rocm_choice(facts);
 }
 

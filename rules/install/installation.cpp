@@ -14,8 +14,7 @@ bool is_installed(const Facts& facts, std::string_view name) {
 }
 
 bool any_card(const Target& target, bool (*holds)(const Version& capability)) {
-  return std::any_of(target.cards.begin(), target.cards.end(),
-                     [holds](const std::string& card) { return holds(capability_of(card)); });
+  return std::ranges::any_of(target.cards, [holds](const std::string& card) { return holds(capability_of(card)); });
 }
 
 bool has_card_before_turing(const Target& target) {
@@ -60,9 +59,9 @@ void remove_other_cuda_majors(Installation& installation, const Build& build, co
   const std::string suffix = cat("-cu", build.runtime[0]);
   for (const ConflictingPackages& conflicting : twin_groups()) {
     if (!conflicting.import_name.starts_with("nvidia.")) continue;
-    const bool clashes =
-        std::any_of(conflicting.distributions.begin(), conflicting.distributions.end(),
-                    [&](const auto& name) { return !name.ends_with(suffix) && is_installed(facts, name); });
+    const bool clashes = std::ranges::any_of(conflicting.distributions, [&](const auto& name) {
+      return !name.ends_with(suffix) && is_installed(facts, name);
+    });
     if (clashes) add_installed(installation.remove, facts, conflicting.distributions);
   }
 }

@@ -213,8 +213,7 @@ std::vector<Message> why_none_fits(const Target& target, const Wish& wish) {
     Strings variants;
     for (const Build* build : known) add_once(variants, build->variant);
     const auto about = [&](const char* key) { return say(key).with("package", release).with("variant", wish.variant); };
-    const auto pinned =
-        std::find_if(known.begin(), known.end(), [&](auto* one) { return one->variant == wish.variant; });
+    const auto pinned = std::ranges::find_if(known, [&](auto* one) { return one->variant == wish.variant; });
     if (pinned == known.end()) return {about("install.unknown-variant").with("variants", join(variants, ", "))};
     if ((*pinned)->backend != backend_wanted(target, wish)) return {about("install.variant-for-others")};
     verdict = about("install.variant-misfits");

@@ -94,15 +94,14 @@ Libraries libraries_in(LibraryState state, const Facts& facts, const Installed& 
     if (!is_judged_elsewhere(facts, framework, library) && state_of(facts, framework, library) == state)
       found.push_back(&library);
   }
-  std::stable_sort(found.begin(), found.end(), [](auto* a, auto* b) { return a->needed_for < b->needed_for; });
+  std::ranges::stable_sort(found, [](auto* a, auto* b) { return a->needed_for < b->needed_for; });
   return found;
 }
 
 // Plain `tensorflow` is a CUDA build that many install for the CPU alone.
 bool is_meant_for_gpu(const Installed& framework) {
   const auto is_own_cuda = [](const NeededLibrary& library) { return library.bundled && cuda_library(library.name); };
-  return framework.distribution != "tensorflow" ||
-         std::any_of(framework.libraries.begin(), framework.libraries.end(), is_own_cuda);
+  return framework.distribution != "tensorflow" || std::ranges::any_of(framework.libraries, is_own_cuda);
 }
 
 Severity severity_of(const Facts& facts, const Installed& framework, const NeededLibrary& library) {
@@ -211,9 +210,9 @@ Outcome library_wrong_version(const Facts& facts, const Installed& framework) {
 // ONNX Runtime finds pip's libraries only if the program asks it to, and its files do not say whether it does.
 Outcome found_only_on_request(const Facts& facts, const Installed& framework) {
   const auto call = framework.settings.find("preload");
-  const auto library =
-      std::find_if(framework.libraries.begin(), framework.libraries.end(),
-                   [](const NeededLibrary& one) { return one.via == FoundVia::preload && cuda_library(one.name); });
+  const auto library = std::ranges::find_if(framework.libraries, [](const NeededLibrary& one) {
+    return one.via == FoundVia::preload && cuda_library(one.name);
+  });
   if (call == framework.settings.end() || library == framework.libraries.end() ||
       has_card_for(facts, framework) == false) {
     return nothing_found(framework);
@@ -237,7 +236,7 @@ Outcome library_not_on_path(const Facts& facts, const Installed& framework) {
 Outcome library_shadowed(const Facts& facts, const Installed& framework) {
   const Libraries libraries = libraries_in(LibraryState::shadowed, facts, framework);
   if (libraries.empty()) return nothing_found(framework);
-  const auto any = [&](auto holds) { return std::any_of(libraries.begin(), libraries.end(), holds); };
+  const auto any = [&](auto holds) { return std::ranges::any_of(libraries, holds); };
   RawFinding draft = library_finding(facts, framework, "library.shadowed", libraries);
   if (!any([&](auto* library) { return surely_fails(framework, *library); })) {
     draft.likely({"library.wrong-version"});

@@ -136,7 +136,7 @@ std::vector<Remedy> supply_libraries(const Facts& facts, const Installed& framew
     const auto same = [&remedy](const Remedy& other) {
       return other.text.key == remedy->text.key && other.command == remedy->command;
     };
-    if (remedy && std::none_of(others.begin(), others.end(), same)) others.push_back(std::move(*remedy));
+    if (remedy && std::ranges::none_of(others, same)) others.push_back(std::move(*remedy));
   }
   std::vector<Remedy> remedies = cuda.empty() ? std::vector<Remedy>{} : supply_cuda(facts, framework, cuda);
   remedies.insert(remedies.end(), others.begin(), others.end());

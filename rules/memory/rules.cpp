@@ -16,8 +16,8 @@ constexpr std::size_t most_holders_shown = 5;
 void cite_holders(RawFinding& draft, const Fact<std::vector<GpuProcess>>& processes) {
   std::vector<GpuProcess> holders = processes.value_or({});
   if (processes && holders.empty()) draft.because(say("memory.unseen-holder"), processes);
-  std::stable_sort(holders.begin(), holders.end(),
-                   [](const GpuProcess& a, const GpuProcess& b) { return a.memory_bytes > b.memory_bytes; });
+  std::ranges::stable_sort(holders,
+                           [](const GpuProcess& a, const GpuProcess& b) { return a.memory_bytes > b.memory_bytes; });
   holders.resize(std::min(holders.size(), most_holders_shown));
   for (const GpuProcess& holder : holders) {
     Message text = holder.memory_bytes ? say("memory.holder").with("size", format_bytes(*holder.memory_bytes))

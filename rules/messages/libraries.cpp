@@ -223,7 +223,7 @@ void add_library_signs(const Facts& facts, Signs& signs) {
       "|gpuarray|nvfatbin|rocsparse|rocm_smi|amd_comgr|migraphx|msvcp|vcruntime|omp1)");
   static const Pattern optional("^(nvinfer|nvonnxparser|cupti)");
   const auto seen = [&](const LogEvent& failed) {
-    return std::any_of(facts.log.seen_libraries.begin(), facts.log.seen_libraries.end(), [&](const LogEvent& other) {
+    return std::ranges::any_of(facts.log.seen_libraries, [&](const LogEvent& other) {
       return other.name == failed.name && contains(lower(other.text), "successfully opened");
     });
   };

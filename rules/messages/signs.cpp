@@ -26,7 +26,7 @@ void add_dkms_signs(const Facts& facts, Signs& signs) {
   const auto modules = facts.nvidia.dkms.value_or({});
   const auto& kernel = facts.system.os.kernel;
   const auto serves = [&](const auto& module) { return has(module.kernels, *kernel); };
-  if (modules.empty() || !kernel || std::any_of(modules.begin(), modules.end(), serves)) return;
+  if (modules.empty() || !kernel || std::ranges::any_of(modules, serves)) return;
   const Message listed = quote(cat(modules[0].name, ' ', modules[0].version, ": ", join(modules[0].kernels, ", ")));
   signs.add({"module-for-other-kernel", {evidence_at(listed, facts.nvidia.dkms), evidence_at(quote(*kernel), kernel)}});
 }
@@ -50,7 +50,7 @@ void add_card_signs(const Facts& facts, Signs& signs) {
           {"driver-newer-than-card", {evidence_at(quote(cat(module.name, ' ', module.version)), facts.nvidia.dkms)}});
     }
   }
-  if (!cards.empty() && std::all_of(cards.begin(), cards.end(), [](const Device* card) { return card->integrated; })) {
+  if (!cards.empty() && std::ranges::all_of(cards, [](const Device* card) { return card->integrated; })) {
     signs.add({"only-integrated-card"});
   }
   if (std::ranges::any_of(facts.nvidia.nvml.devices.value_or({}), is_on_grace)) signs.add({"grace-card"});
@@ -59,8 +59,8 @@ void add_card_signs(const Facts& facts, Signs& signs) {
   const auto is_integrated = [](const KfdGpu& agent) {
     return has({"gfx902", "gfx90c", "gfx1035", "gfx1036", "gfx1037", "gfx1103"}, agent.gfx);
   };
-  const auto integrated = std::find_if(agents.begin(), agents.end(), is_integrated);
-  if (integrated != agents.end() && !std::all_of(agents.begin(), agents.end(), is_integrated)) {
+  const auto integrated = std::ranges::find_if(agents, is_integrated);
+  if (integrated != agents.end() && !std::ranges::all_of(agents, is_integrated)) {
     signs.add(
         {"integrated-beside-card", {evidence_at(say("symptoms.card").with("model", integrated->gfx), facts.amd.gpus)}});
   }
@@ -123,7 +123,7 @@ void add_framework_signs(const Facts& facts, Signs& signs) {
     signs.add({name_of(*framework.backend) + "-build", {{build, framework.source, framework.line}}});
   }
   const auto is_for_cpu = [](const Framework& one) { return one.extends || one.backend == Backend::cpu; };
-  if (!std::all_of(facts.frameworks.begin(), facts.frameworks.end(), is_for_cpu)) signs.add({"may-have-gpu-build"});
+  if (!std::ranges::all_of(facts.frameworks, is_for_cpu)) signs.add({"may-have-gpu-build"});
   for (const Distribution& listed : facts.python.distributions.value_or({})) {
     const RawEvidence entry{quote(cat(listed.name, ' ', listed.version)), listed.source, listed.line};
     signs.add({"lists-" + listed.name, {entry}});
@@ -163,7 +163,7 @@ Signs::Signs(const Facts& facts) {
 
 const Sign* Signs::find(std::string_view names) const {
   for (const std::string& name : split(names, '|')) {
-    const auto sign = std::find_if(signs_.begin(), signs_.end(), [&](const Sign& one) { return one.name == name; });
+    const auto sign = std::ranges::find_if(signs_, [&](const Sign& one) { return one.name == name; });
     if (sign != signs_.end()) return &*sign;
   }
   return nullptr;

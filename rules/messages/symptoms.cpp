@@ -95,7 +95,7 @@ Outcome known_messages(const Facts& facts) {
   std::vector<const Sign*> judged;
   for (const Row& meaning : meanings) {
     const Sign* symptom = signs.find(meaning["symptom"]);
-    if (!symptom || std::find(judged.begin(), judged.end(), symptom) != judged.end()) continue;
+    if (!symptom || std::ranges::find(judged, symptom) != judged.end()) continue;
     if (auto draft = draft_from(meaning, signs)) {
       judged.push_back(symptom);
       (draft->confidence == Confidence::certain ? certain : guesses).push_back(std::move(*draft));
@@ -109,13 +109,13 @@ Outcome known_messages(const Facts& facts) {
     const auto accounts_for = [&](const RawFinding& other) {
       return outranks(other) && (other.id == guess.id || has(guess.alternatives, other.id));
     };
-    if (const auto reason = std::find_if(known.begin(), known.end(), accounts_for); reason != known.end()) {
+    if (const auto reason = std::ranges::find_if(known, accounts_for); reason != known.end()) {
       // The engine joins findings of one cause, so this adds the line to that one's evidence.
       RawFinding support = finding(reason->id).as(severity_of(*reason)).likely(reason->alternatives);
       support.evidence = {guess.evidence.front()};
       if (reason->confidence == Confidence::likely) support.deciding_command = guess.deciding_command;
       certain.push_back(std::move(support));
-    } else if (std::none_of(known.begin(), known.end(), outranks)) {
+    } else if (std::ranges::none_of(known, outranks)) {
       known.push_back(guess);
       certain.push_back(std::move(guess));
     }

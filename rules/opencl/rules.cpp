@@ -59,7 +59,7 @@ Remedy install_opencl(const Facts& facts, const Device* card) {
 // The discrete card, if there is one.
 const Device* main_card(const Facts& facts) {
   const auto cards = gpus(facts);
-  const auto discrete = std::find_if(cards.begin(), cards.end(), [](const Device* card) { return !card->integrated; });
+  const auto discrete = std::ranges::find_if(cards, [](const Device* card) { return !card->integrated; });
   return discrete != cards.end() ? *discrete : cards.empty() ? nullptr : cards.front();
 }
 

@@ -17,12 +17,12 @@ bool build_decides_device(const Installed& framework) {
 // Then this one most likely came along as another package's dependency.
 bool another_framework_uses(const Facts& facts, const Device& card) {
   const std::vector<Installed> all = installed_frameworks(facts);
-  return std::any_of(all.begin(), all.end(), [&](const Installed& other) {
+  return std::ranges::any_of(all, [&](const Installed& other) {
     const auto is_lacking = [](const NeededLibrary& one) {
       return !one.path && cuda_library(one.name) && one.needed_for != NeededFor::extras;
     };
     return build_decides_device(other) && vendor_of_backend(other.backend) == card.vendor &&
-           std::none_of(other.libraries.begin(), other.libraries.end(), is_lacking);
+           std::ranges::none_of(other.libraries, is_lacking);
   });
 }
 
@@ -69,7 +69,7 @@ Outcome wrong_vendor(const Facts& facts, const Installed& framework) {
   if (cards.empty()) return without_cards(facts);
   const auto own = gpus(facts, *vendor);
   const auto can_serve = [&](const Device* card) { return !card->integrated || card->vendor == cards.front()->vendor; };
-  if (std::any_of(own.begin(), own.end(), can_serve)) return pass();
+  if (std::ranges::any_of(own, can_serve)) return pass();
   // A log may show one card of several, and a driver speaks for a card that it does not show.
   if (!knows_all_cards(facts) && vendor == Vendor::nvidia && driver_version(facts.nvidia)) return pass();
   RawFinding draft = unfit_build(facts, framework, "package.wrong-vendor", *cards.front());

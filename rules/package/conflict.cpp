@@ -23,7 +23,7 @@ bool is_front_for(const Distribution& one, const Distribution& other) {
   if (one.name == "tensorflow-gpu" && Version(one.version) >= Version{2, 12}) return true;
   if (other.name == "tensorflow-intel" && one.version == other.version) return true;
   const auto needs = one.dependencies.value_or({});
-  return std::any_of(needs.begin(), needs.end(), [&](const Dependency& need) {
+  return std::ranges::any_of(needs, [&](const Dependency& need) {
     return need.name == other.name && need.extra.empty() && satisfies(Version(other.version), need.specifier);
   });
 }
@@ -36,7 +36,7 @@ Variants variants_in(const Facts& facts, const ConflictingPackages& conflicting)
   for (std::size_t index = variants.size(); index-- > 0;) {
     const Distribution* one = variants[index];
     const auto fronts = [one](const Distribution* other) { return other != one && is_front_for(*one, *other); };
-    if (std::any_of(variants.begin(), variants.end(), fronts)) std::erase(variants, one);
+    if (std::ranges::any_of(variants, fronts)) std::erase(variants, one);
   }
   return variants;
 }
@@ -60,7 +60,7 @@ bool gpu_variant_is_whole(const Installed* framework, const Variants& variants) 
   if (!framework || !vendor_of_backend(framework->backend) || !framework->package) return false;
   const FileCheck files = framework->package->files.value_or({});
   return files.checked > 0 && files.missing + files.changed == 0 &&
-         std::all_of(variants.begin(), variants.end(), [&](const Distribution* one) {
+         std::ranges::all_of(variants, [&](const Distribution* one) {
            const bool overwritten = one == framework->package || one->files.value_or({}).changed > 0;
            return overwritten && one->version == framework->package->version;
          });
@@ -71,7 +71,7 @@ const Distribution& gpu_variant(const Variants& variants) {
     const bool named = contains(one->name, "-gpu") || contains(one->name, "-cu") || contains(one->name, "-rocm");
     return std::pair(named, !contains(one->name, "cpu") && !contains(one->name, "intel"));
   };
-  return **std::max_element(variants.begin(), variants.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
+  return **std::ranges::max_element(variants, [&](auto* a, auto* b) { return rank(a) < rank(b); });
 }
 
 Remedy keep_one_variant(const Facts& facts, const ConflictingPackages& conflicting, const Variants& variants) {

@@ -25,13 +25,13 @@ Version ptx_release_of(const Framework& framework) {
 // One card of each architecture that this build would run on, the default device first.
 std::vector<const Device*> cards_to_run_on(const Facts& facts, const Framework& framework) {
   std::vector<const Device*> cards = candidate_cards(facts);
-  std::stable_sort(cards.begin(), cards.end(), [](auto* a, auto* b) {
+  std::ranges::stable_sort(cards, [](auto* a, auto* b) {
     return std::pair(a->integrated, a->cuda_ordinal) < std::pair(b->integrated, b->cuda_ordinal);
   });
   std::vector<const Device*> distinct;
   for (const Device* card : cards) {
     const auto alike = [card](const Device* other) { return other->architecture == card->architecture; };
-    if (card->vendor == vendor_of_backend(framework.backend) && std::none_of(distinct.begin(), distinct.end(), alike)) {
+    if (card->vendor == vendor_of_backend(framework.backend) && std::ranges::none_of(distinct, alike)) {
       distinct.push_back(card);
     }
   }

@@ -21,8 +21,8 @@ Strings requirements_on(const Distribution* distribution, std::string_view name)
 }
 
 bool meets_any(const Strings& specifiers, const std::string& version) {
-  return specifiers.empty() || std::any_of(specifiers.begin(), specifiers.end(),
-                                           [&](const std::string& one) { return satisfies(Version(version), one); });
+  return specifiers.empty() ||
+         std::ranges::any_of(specifiers, [&](const std::string& one) { return satisfies(Version(version), one); });
 }
 
 // torch stays, since everything else was installed for it; pinning it makes the installer choose the partner.

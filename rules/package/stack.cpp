@@ -27,8 +27,8 @@ std::vector<const Distribution*> distributions_of(const Facts& facts, std::strin
 
 bool lists_nvidia_packages(const Facts& facts) {
   const auto& listed = facts.python.distributions;
-  return listed && std::any_of(listed->begin(), listed->end(),
-                               [](const Distribution& one) { return one.name.starts_with("nvidia-cu"); });
+  return listed &&
+         std::ranges::any_of(*listed, [](const Distribution& one) { return one.name.starts_with("nvidia-cu"); });
 }
 
 // What PyPI serves under this name and version. Where the system is unknown, only if Linux and Windows agree.
@@ -117,8 +117,7 @@ std::vector<Installed> installed_frameworks(const Facts& facts) {
 }
 
 const Installed* installed_named(const std::vector<Installed>& frameworks, std::string_view name) {
-  const auto found =
-      std::find_if(frameworks.begin(), frameworks.end(), [name](const Installed& one) { return one.name == name; });
+  const auto found = std::ranges::find_if(frameworks, [name](const Installed& one) { return one.name == name; });
   return found == frameworks.end() ? nullptr : &*found;
 }
 

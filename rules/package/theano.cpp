@@ -110,8 +110,7 @@ Outcome theano_needs_fp64(const Facts& facts, const Installed& theano) {
     }
   }
   const auto all_have = [&cards](bool fp64) {
-    return !cards.empty() &&
-           std::all_of(cards.begin(), cards.end(), [fp64](const auto& card) { return card.first.fp64 == fp64; });
+    return !cards.empty() && std::ranges::all_of(cards, [fp64](const auto& card) { return card.first.fp64 == fp64; });
   };
   if (all_have(true)) return pass();
   // The flag counts platforms in the loader's order, which cannot be told from here.

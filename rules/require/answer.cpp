@@ -65,7 +65,7 @@ std::optional<std::string> certain_cause(const Report& report, const Device* dev
 
 bool may_have_opencl(const Opencl& opencl) {
   if (!opencl.icds) return !opencl.icds.is_absent();
-  return std::any_of(opencl.icds->begin(), opencl.icds->end(), [](const Icd& icd) { return !icd.load_error; });
+  return std::ranges::any_of(*opencl.icds, [](const Icd& icd) { return !icd.load_error; });
 }
 
 // Why the API cannot open the device, where its files alone say so. Without a device: why CUDA can open none.

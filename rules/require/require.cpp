@@ -144,15 +144,15 @@ std::vector<const Device*> candidates_for(const Facts& facts, const std::vector<
     return is_opencl(demand) || demand.need == Need::fp64 || demand.need == Need::fp32;
   };
   if (!cards.empty()) return cards;
-  const bool cpu_will_do = !facts.devices.empty() && std::any_of(demands.begin(), demands.end(), is_opencl) &&
-                           std::all_of(demands.begin(), demands.end(), suits_cpu);
+  const bool cpu_will_do =
+      !facts.devices.empty() && std::ranges::any_of(demands, is_opencl) && std::ranges::all_of(demands, suits_cpu);
   return {cpu_will_do ? facts.devices.data() : nullptr};
 }
 
 // Smaller is better: the fewest failures, then the fewest doubts.
 std::pair<std::ptrdiff_t, std::ptrdiff_t> shortfall(const Answers& answers) {
-  return {std::count_if(answers.begin(), answers.end(), [](const Answer& answer) { return answer.met == false; }),
-          std::count_if(answers.begin(), answers.end(), [](const Answer& answer) { return !answer.met; })};
+  return {std::ranges::count_if(answers, [](const Answer& answer) { return answer.met == false; }),
+          std::ranges::count_if(answers, [](const Answer& answer) { return !answer.met; })};
 }
 
 // A card counts if it meets whatever the best one meets.
@@ -223,12 +223,11 @@ void judge_requirements(Report& report, const std::vector<Demand>& demands, std:
         cards[i].back() = rocm_answer(report, *candidates[i], rules);
     }
   }
-  const auto best = std::min_element(cards.begin(), cards.end(),
-                                     [](const Answers& a, const Answers& b) { return shortfall(a) < shortfall(b); });
+  const auto best =
+      std::ranges::min_element(cards, [](const Answers& a, const Answers& b) { return shortfall(a) < shortfall(b); });
   for (std::size_t i = 0; i < demands.size(); ++i) {
     Answer answer = demands[i].need == Need::gpus ? count_answer(cards, *best, i, demands[i].amount) : (*best)[i];
-    const bool on_another =
-        std::any_of(cards.begin(), cards.end(), [&](const Answers& card) { return card[i].met == true; });
+    const bool on_another = std::ranges::any_of(cards, [&](const Answers& card) { return card[i].met == true; });
     if (answer.met == false && on_another && demands[i].need != Need::gpus) {
       answer.actual = say("require.another-card")
                           .with("actual", word(answer.actual, language))
@@ -236,7 +235,7 @@ void judge_requirements(Report& report, const std::vector<Demand>& demands, std:
     }
     report.requirements.push_back({demands[i].expression, answer.met, word(answer.actual, language), answer.cause});
     const auto same = [&answer](const Finding& other) { return other.id == answer.cause; };
-    if (answer.finding && std::none_of(report.findings.begin(), report.findings.end(), same)) {
+    if (answer.finding && std::ranges::none_of(report.findings, same)) {
       report.findings.insert(report.findings.begin(), word_finding(*answer.finding, language));
       std::erase(report.passed, answer.finding->id);
       std::erase_if(report.undecided, [&answer](const Undecided& doubt) { return doubt.id == answer.cause; });

@@ -78,13 +78,13 @@ Outcome judge_clocks_of_job(const Facts& facts, const Workload& job, const Watch
 bool is_open_to_job(const Facts& facts, const Device& card) {
   if (card.vendor == Vendor::nvidia) return card.cuda_ordinal.has_value();
   const auto visible = rocm_selection(facts).visible;
-  return card.usable && std::count(visible.begin(), visible.end(), kfd_view(facts, card)) > 0;
+  return card.usable && std::ranges::count(visible, kfd_view(facts, card)) > 0;
 }
 
 // Like the one at work, and taken by nobody else. A small card that drives the screen is no loss.
 bool is_left_unused(const Facts& facts, const Workload& job, const Device& card, const Device& working) {
   const auto same = [&card](const WatchedGpu& gpu) { return gpu.pci_address == card.pci_address; };
-  const auto seen = std::find_if(job.gpus.begin(), job.gpus.end(), same);
+  const auto seen = std::ranges::find_if(job.gpus, same);
   return seen != job.gpus.end() && !seen->used && seen->other_pids.empty() && seen->load.busy < 0.1 &&
          card.vendor == working.vendor && !card.integrated &&
          2 * card.memory_bytes.value_or(0) > working.memory_bytes.value_or(0) && is_open_to_job(facts, card);
@@ -97,8 +97,7 @@ Outcome judge_card_memory(const Facts& facts, const Workload& job, const Watched
     return not_applicable();
   const bool held_by_others = gpu.load.others_memory_bytes > total / 2;
   const auto takes_all = [](const Rank& rank) { return rank.framework == "tensorflow" || rank.framework == "jax"; };
-  if (*gpu.load.memory_bytes < nearly_full * total ||
-      (!held_by_others && std::any_of(job.ranks.begin(), job.ranks.end(), takes_all)))
+  if (*gpu.load.memory_bytes < nearly_full * total || (!held_by_others && std::ranges::any_of(job.ranks, takes_all)))
     return pass();
   RawFinding draft = finding(held_by_others ? "memory.held-by-others" : "workload.memory-pressure").about(card);
   draft.because(

@@ -15,7 +15,7 @@ constexpr std::array<std::string_view, 4> stall_causes{"workload.data-loader-bou
                                                        "workload.too-small", "workload.host-bound"};
 
 bool is_gpu_readable(const Workload& job) {
-  return std::any_of(job.gpus.begin(), job.gpus.end(), [](const WatchedGpu& gpu) { return gpu.load.busy.has_value(); });
+  return std::ranges::any_of(job.gpus, [](const WatchedGpu& gpu) { return gpu.load.busy.has_value(); });
 }
 
 // The reason why nothing can be said yet, if there is one.
@@ -35,8 +35,7 @@ std::optional<Outcome> obstacle_to_verdict(const Workload& job) {
 std::optional<Outcome> doubt_about_health(const Workload& job) {
   if (job.ranks.empty() || !job.idle_share) return undecided(say("workload.unreadable"));
   if (*job.idle_share >= 0.3) return undecided(say("workload.threads-unseen"));
-  if (std::any_of(job.gpus.begin(), job.gpus.end(),
-                  [](const WatchedGpu& gpu) { return gpu.used && gpu.load.unattributed > 0.5; })) {
+  if (std::ranges::any_of(job.gpus, [](const WatchedGpu& gpu) { return gpu.used && gpu.load.unattributed > 0.5; })) {
     return undecided(say("workload.unattributed"));
   }
   for (const Rank& rank : job.ranks) {

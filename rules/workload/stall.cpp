@@ -100,7 +100,7 @@ Stall stall_of(const Rank& rank, double idle) {
   total[major] += std::exchange(total[minor], 0);
   seen[major] += seen[minor];
   const auto [bottleneck, share] =
-      *std::max_element(total.begin(), total.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+      *std::ranges::max_element(total, [](const auto& a, const auto& b) { return a.second < b.second; });
   return {&rank, bottleneck, idle, share, seen[bottleneck] > idle / 2 && rank.main.samples >= enough_looks};
 }
 

@@ -45,7 +45,7 @@ std::string host_ranges(const Strings& names) {
     }
   }
   for (const auto& [around, numbers] : families) parts.push_back(around.first + bracketed(numbers) + around.second);
-  std::sort(parts.begin(), parts.end());
+  std::ranges::sort(parts);
   return join(parts, ",");
 }
 

@@ -27,7 +27,7 @@ std::string lower(std::string_view text) {
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
-bool has(const Strings& list, std::string_view item) { return std::find(list.begin(), list.end(), item) != list.end(); }
+bool has(const Strings& list, std::string_view item) { return std::ranges::find(list, item) != list.end(); }
 
 void add_once(Strings& list, std::string_view item) {
   if (!has(list, item)) list.emplace_back(item);

@@ -179,7 +179,7 @@ class ElfReader {
     std::vector<std::pair<std::uint64_t, std::size_t>> by_name;  // in the table's order, so that the window serves
     for (std::size_t index = 1; index < count; ++index)
       by_name.emplace_back(number_at(symbols, index * size, 4), index);
-    std::sort(by_name.begin(), by_name.end());
+    std::ranges::sort(by_name);
     for (const auto& [name, index] : by_name) {
       const std::uint64_t binding = number_at(symbols, index * size + info_at, 1) >> 4;
       const bool defined = number_at(symbols, index * size + info_at + 2, 2) != 0;

@@ -9,8 +9,8 @@ namespace {
 
 // nvcc's link step adds an empty cubin for its default target, whatever the library was compiled for.
 bool holds_no_kernel(const GpuUnit& unit) {
-  return std::all_of(unit.begin(), unit.end(),
-                     [](const GpuImage& image) { return image.target.starts_with("sm_") && image.size < 2048; });
+  return std::ranges::all_of(
+      unit, [](const GpuImage& image) { return image.target.starts_with("sm_") && image.size < 2048; });
 }
 
 // Machine code before PTX, and sm_90 before sm_100.
@@ -58,7 +58,7 @@ GpuTargets summarise_targets(const std::vector<GpuUnit>& units) {
     const GpuUnit* last = nullptr;
     Version ptx_isa;
   };
-  const bool any_kernel = !std::all_of(units.begin(), units.end(), holds_no_kernel);
+  const bool any_kernel = !std::ranges::all_of(units, holds_no_kernel);
   std::map<std::string, Tally> tallies;
   std::size_t most = 0;
   for (const GpuUnit& unit : units) {
@@ -76,8 +76,8 @@ GpuTargets summarise_targets(const std::vector<GpuUnit>& units) {
     (supported ? targets.supported : targets.partial).push_back(target);
     if (supported) targets.ptx_isa = std::max(targets.ptx_isa, tally.ptx_isa);
   }
-  std::sort(targets.supported.begin(), targets.supported.end(), target_precedes);
-  std::sort(targets.partial.begin(), targets.partial.end(), target_precedes);
+  std::ranges::sort(targets.supported, target_precedes);
+  std::ranges::sort(targets.partial, target_precedes);
   return targets;
 }
 

@@ -124,13 +124,13 @@ std::map<const Module*, std::vector<ImportedSymbol>> Loader::unresolved(
       if (maybe_wanted[hash % maybe_wanted.size()]) offered.push_back(hash);
     }
   }
-  std::sort(offered.begin(), offered.end());
+  std::ranges::sort(offered);
 
   std::map<const Module*, std::vector<ImportedSymbol>> missing;
   auto hash = wanted.begin();
   for (const Module* module : modules) {
     for (const ImportedSymbol& symbol : module->binary->imports) {
-      if (!std::binary_search(offered.begin(), offered.end(), *hash++)) missing[module].push_back(symbol);
+      if (!std::ranges::binary_search(offered, *hash++)) missing[module].push_back(symbol);
     }
   }
   return missing;

@@ -70,7 +70,7 @@ std::string overview(const Syntax& program, const std::vector<Syntax>& commands)
 }
 
 bool takes_value(const std::string& argument, const std::vector<Option>& options) {
-  return std::any_of(options.begin(), options.end(), [&](const Option& option) {
+  return std::ranges::any_of(options, [&](const Option& option) {
     return !std::holds_alternative<bool*>(option.target) && has(split(option.names, ','), argument);
   });
 }
@@ -94,14 +94,14 @@ std::optional<std::size_t> take_command(Strings& arguments, const Syntax& progra
                            guess ? cat("did you mean '", *guess, "'?") : "the commands are " + join(names, ", ")));
     }
     arguments.erase(arguments.begin() + static_cast<std::ptrdiff_t>(i));
-    return std::find(names.begin(), names.end(), argument) - names.begin();
+    return std::ranges::find(names, argument) - names.begin();
   }
   return std::nullopt;
 }
 
 // What follows "--" may be another program's arguments, which CLI11 would count, and split at brackets and commas.
 std::function<void()> take_operands(Strings& arguments, const Syntax& command) {
-  const auto mark = std::find(arguments.begin(), arguments.end(), "--");
+  const auto mark = std::ranges::find(arguments, "--");
   for (const Option& option : command.options) {
     Strings* const* list = std::get_if<Strings*>(&option.target);
     if (list == nullptr || option.names.starts_with('-') || mark == arguments.end()) continue;
@@ -146,7 +146,7 @@ Parsed parse_command_line(Strings arguments, const Syntax& program, const std::v
   for (const Option& option : program.options) declare(app, option);
   const auto store_operands = take_operands(arguments, command);
   try {
-    std::reverse(arguments.begin(), arguments.end());
+    std::ranges::reverse(arguments);
     app.parse(arguments);
     store_operands();
   } catch (const CLI::CallForHelp&) {

@@ -62,7 +62,7 @@ std::string suggestion_for(const std::string& name, bool has_bound) {
   const auto guess = closest_name(name == "gpu" && has_bound ? "gpus" : name, names);
   if (!guess) return "the requirements are " + join(spellings, ", ");
   const auto index = has_bound ? names.rend() - std::find(names.rbegin(), names.rend(), *guess) - 1
-                               : std::find(names.begin(), names.end(), *guess) - names.begin();
+                               : std::ranges::find(names, *guess) - names.begin();
   const bool shell_took_it = !has_bound && *guess == name;
   return cat("did you mean '", spellings[index], "'?",
              shell_took_it ? " Quote it, or the shell takes > for a redirection" : "");
@@ -90,9 +90,8 @@ Report examine_for(const Strings& expressions, CheckOptions check_options, Langu
   std::vector<Demand> demands;
   for (const std::string& expression : expressions) demands.push_back(parse_demand(expression));
   const auto any_of = [&](std::initializer_list<Need> needs) {
-    return std::any_of(demands.begin(), demands.end(), [&](const Demand& demand) {
-      return std::find(needs.begin(), needs.end(), demand.need) != needs.end();
-    });
+    return std::ranges::any_of(
+        demands, [&](const Demand& demand) { return std::ranges::find(needs, demand.need) != needs.end(); });
   };
   ProbeOptions& probe_options = check_options.probe_options;
   probe_options.toolkits = any_of({Need::framework});
@@ -109,7 +108,7 @@ Report examine_for(const Strings& expressions, CheckOptions check_options, Langu
   Report report = examine();
   // OpenCL is slow to load, and matters otherwise only for a card that CUDA and ROCm do not open.
   const auto cards = gpus(report.facts);
-  const bool all_open = report.facts.pci.gpus && std::all_of(cards.begin(), cards.end(), [](const Device* card) {
+  const bool all_open = report.facts.pci.gpus && std::ranges::all_of(cards, [](const Device* card) {
                           return card->usable || card->vendor == Vendor::nvidia;
                         });
   const bool any_api = any_of({Need::gpu, Need::gpus, Need::vram, Need::fp64, Need::framework});

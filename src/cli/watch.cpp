@@ -41,7 +41,7 @@ class Progress {
     if (redraws_) {
       const std::string text = render_text(arrange_live(report, style), style);
       print(Stream::err, eraser() + text);
-      lines_ = std::count(text.begin(), text.end(), '\n');
+      lines_ = std::ranges::count(text, '\n');
     } else if (report.facts.workload.value().steady_seconds >= steady_seconds_for_early_word &&
                report.facts.workload.value().gpu_worked) {
       if (report.primary)

@@ -13,7 +13,7 @@ std::vector<Evidence> word_evidence(const RawFinding& draft, Language language) 
   for (const RawEvidence& raw : draft.evidence) {
     Evidence item{word(raw.text, language), raw.source, raw.line > 0 ? std::optional(raw.line) : std::nullopt};
     const auto repeats = [&](const Evidence& other) { return other.text == item.text && other.source == item.source; };
-    if (std::none_of(evidence.begin(), evidence.end(), repeats)) evidence.push_back(std::move(item));
+    if (std::ranges::none_of(evidence, repeats)) evidence.push_back(std::move(item));
   }
   return evidence;
 }

@@ -15,7 +15,7 @@ constexpr std::array<std::string_view, 11> areas{"hardware", "driver",  "rocm", 
 
 auto urgency(const RawFinding& draft) {
   const std::string area = draft.id.substr(0, draft.id.find('.'));
-  return std::tuple(-static_cast<int>(*draft.severity), std::find(areas.begin(), areas.end(), area) - areas.begin(),
+  return std::tuple(-static_cast<int>(*draft.severity), std::ranges::find(areas, area) - areas.begin(),
                     draft.confidence);
 }
 
@@ -39,9 +39,8 @@ std::vector<RawFinding> merge_repeats(std::vector<RawFinding> drafts) {
   std::vector<RawFinding> merged;
   for (RawFinding& draft : drafts) {
     draft.severity = severity_of(draft);
-    const auto twin = std::find_if(merged.begin(), merged.end(), [&](const RawFinding& other) {
-      return other.id == draft.id && same_scope(other, draft);
-    });
+    const auto twin = std::ranges::find_if(
+        merged, [&](const RawFinding& other) { return other.id == draft.id && same_scope(other, draft); });
     if (twin == merged.end()) {
       merged.push_back(std::move(draft));
     } else {
@@ -63,7 +62,7 @@ bool is_reason_for(const RawFinding& root, const RawFinding& other) {
 
 std::vector<RankedFinding> find_roots(std::vector<RawFinding> drafts, const Strings& ignored) {
   drafts = merge_repeats(std::move(drafts));
-  std::stable_sort(drafts.begin(), drafts.end(), [&](const RawFinding& a, const RawFinding& b) {
+  std::ranges::stable_sort(drafts, [&](const RawFinding& a, const RawFinding& b) {
     return std::pair(has(ignored, a.id), urgency(a)) < std::pair(has(ignored, b.id), urgency(b));
   });
   const auto accounts_for = [&](const RawFinding& root, const RawFinding& other) {

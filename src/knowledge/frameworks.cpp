@@ -63,8 +63,7 @@ std::vector<Build> read_builds() {
       }
     }
   }
-  std::stable_sort(all.begin(), all.end(),
-                   [](const Build& a, const Build& b) { return a.release.first(2) > b.release.first(2); });
+  std::ranges::stable_sort(all, [](const Build& a, const Build& b) { return a.release.first(2) > b.release.first(2); });
   return all;
 }
 

@@ -210,8 +210,7 @@ std::string numpy_limit(std::string_view distribution, const Version& version) {
 
 bool satisfies(const Version& version, std::string_view specifier) {
   const std::vector<VersionClause> clauses = clauses_of(specifier);
-  return std::all_of(clauses.begin(), clauses.end(),
-                     [&](const VersionClause& clause) { return meets_clause(version, clause); });
+  return std::ranges::all_of(clauses, [&](const VersionClause& clause) { return meets_clause(version, clause); });
 }
 
 Version lower_bound_of(std::string_view specifier) {

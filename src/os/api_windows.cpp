@@ -44,7 +44,7 @@ std::string narrow(std::wstring_view text) {
 
 std::wstring wide_path(const std::string& path) {
   std::wstring wide = widen(path);
-  std::replace(wide.begin(), wide.end(), L'/', L'\\');
+  std::ranges::replace(wide, L'/', L'\\');
   // "C:" alone would mean that drive's current folder.
   if (wide.size() == 2 && wide.back() == L':') wide += L'\\';
   const auto full =

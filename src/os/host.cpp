@@ -15,7 +15,7 @@ constexpr int max_links = 40;
 Fact<std::string> resolve_within(const std::string& root, const std::string& path, Strings* steps = nullptr) {
   Strings resolved;
   Strings pending = split(path, '/');
-  std::reverse(pending.begin(), pending.end());
+  std::ranges::reverse(pending);
   for (int links = 0; !pending.empty();) {
     const std::string part = std::move(pending.back());
     pending.pop_back();
@@ -107,7 +107,7 @@ bool Host::is_file(const std::string& path) const { return info(path).value_or({
 
 Fact<Strings> Host::list(const std::string& directory) const {
   auto names = at_location(locate(directory), directory, os::list);
-  if (names) std::sort(names->begin(), names->end());
+  if (names) std::ranges::sort(*names);
   return names;
 }
 

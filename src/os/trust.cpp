@@ -30,8 +30,7 @@ bool is_vouched_for(const Host& host, const std::string& path) {
   const std::string settled = settled_path(host, path);
   const std::lock_guard lock(trust_ledger().mutex);
   const Strings& named = trust_ledger().vouched_for;
-  return std::any_of(named.begin(), named.end(),
-                     [&](const std::string& one) { return (settled + "/").starts_with(one + "/"); });
+  return std::ranges::any_of(named, [&](const std::string& one) { return (settled + "/").starts_with(one + "/"); });
 }
 
 struct Place {
@@ -167,7 +166,7 @@ Environment safe_environment(Environment environment, const std::optional<Accoun
 Strings untrusted_places_met() {
   const std::lock_guard lock(trust_ledger().mutex);
   Strings places = trust_ledger().refused;
-  std::sort(places.begin(), places.end());
+  std::ranges::sort(places);
   return places;
 }
 

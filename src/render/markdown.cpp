@@ -130,7 +130,7 @@ struct MarkdownBlock {
       kept.push_back(std::move(text));
     }
     if (kept.size() < listing.lines.size()) kept.push_back(left_out(listing.lines.size() - kept.size()));
-    std::reverse(kept.begin(), kept.end());
+    std::ranges::reverse(kept);
     return code_block("text", join(kept, "\n"));
   }
 

@@ -23,7 +23,7 @@ int place_of(const std::string& path) {
       "variables.* toolkit.* opencl.* system.* throughput.* packages.* state.*");
   const std::string name = is_gpu_package(path) ? "gpu-packages" : path;
   const auto matches = [&](const std::string& pattern) { return wildcard_match(pattern, name); };
-  return static_cast<int>(std::find_if(order.begin(), order.end(), matches) - order.begin());
+  return static_cast<int>(std::ranges::find_if(order, matches) - order.begin());
 }
 
 // The changes that can bring a cause about, whether or not its evidence names them.
@@ -53,9 +53,8 @@ bool can_cause(const std::string& path, const std::string& cause) {
       {"container.shm-small", "system.shm"},
       {"toolkit.*", "toolkit.*"},
       {"opencl.*", "opencl.*"}};
-  return std::any_of(links.begin(), links.end(), [&](const auto& link) {
-    return wildcard_match(link.first, cause) && wildcard_match(link.second, path);
-  });
+  return std::ranges::any_of(
+      links, [&](const auto& link) { return wildcard_match(link.first, cause) && wildcard_match(link.second, path); });
 }
 
 bool names(const Finding& finding, const std::string& path) {
@@ -63,7 +62,7 @@ bool names(const Finding& finding, const std::string& path) {
   const std::string group = path.substr(0, path.find('.'));
   if (!has({"packages", "variables", "libraries"}, group)) return false;
   const std::string name = path.substr(group.size() + 1);
-  return std::any_of(finding.evidence.begin(), finding.evidence.end(), [&](const Evidence& evidence) {
+  return std::ranges::any_of(finding.evidence, [&](const Evidence& evidence) {
     return has(words(punctuation.replace(evidence.text, " ")), name);
   });
 }
@@ -109,7 +108,7 @@ std::vector<Change> changed_values(const Snapshot& before, const Snapshot& after
 void add_findings_as_changes(std::vector<Change>& changes, const Report& before, const Report& after) {
   const auto add = [&](const Finding& finding, const Report& other, bool is_new) {
     const auto undecided_reasons = [&](const Undecided& doubt) { return doubt.id == finding.id; };
-    if (std::any_of(other.undecided.begin(), other.undecided.end(), undecided_reasons)) return;
+    if (std::ranges::any_of(other.undecided, undecided_reasons)) return;
     const bool on_card = finding.subject && finding.subject->starts_with("/device:");
     Change& change = changes.emplace_back(Change{cat("findings.", finding.id, on_card ? '.' + *finding.subject : "")});
     (is_new ? change.after : change.before) = name_of(finding.severity);
@@ -124,8 +123,7 @@ std::vector<Finding> findings_only_in(const Report& report, const Report& other)
   std::vector<Finding> only = report.findings;
   std::erase_if(only, [&](const Finding& finding) {
     const bool on_card = finding.subject && finding.subject->starts_with("/device:");
-    return finding.severity == Severity::info ||
-           std::any_of(other.findings.begin(), other.findings.end(), [&](const Finding& twin) {
+    return finding.severity == Severity::info || std::ranges::any_of(other.findings, [&](const Finding& twin) {
              return twin.id == finding.id && twin.severity == finding.severity &&
                     (!on_card || twin.subject == finding.subject);
            });
@@ -140,7 +138,7 @@ std::vector<Change> changes_between(const Report& before, const Report& after) {
   std::vector<Finding> findings = findings_only_in(after, before);
   if (findings.empty()) findings = findings_only_in(before, after);
   for (Change& change : changes) {
-    change.suspect = std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {
+    change.suspect = std::ranges::any_of(findings, [&](const Finding& finding) {
       return !finding.caused_by && (can_cause(change.path, finding.id) || names(finding, change.path));
     });
   }
@@ -148,7 +146,7 @@ std::vector<Change> changes_between(const Report& before, const Report& after) {
   const auto rank = [](const Change& change) {
     return std::tuple(!change.suspect, place_of(change.path), change.path.starts_with("packages.nvidia-"));
   };
-  std::stable_sort(changes.begin(), changes.end(), [&](const Change& a, const Change& b) { return rank(a) < rank(b); });
+  std::ranges::stable_sort(changes, [&](const Change& a, const Change& b) { return rank(a) < rank(b); });
   add_findings_as_changes(changes, before, after);
   return changes;
 }

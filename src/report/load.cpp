@@ -75,7 +75,7 @@ std::vector<std::string_view> openings_in(std::string_view text) {
 std::string without_margin(std::string_view json, std::string_view margin) {
   const auto shape = [](std::string_view text) {
     std::string masked(trim(text));
-    std::replace_if(masked.begin(), masked.end(), is_digit, '0');
+    std::ranges::replace_if(masked, is_digit, '0');
     return masked;
   };
   const std::string usual = shape(margin);

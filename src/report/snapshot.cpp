@@ -14,7 +14,7 @@ std::string shown(double number) { return fixed(number, 0); }
 std::string shown(ComputeMode mode) { return name_of(mode); }
 std::string shown(Backend backend) { return name_of(backend); }
 std::string shown(Strings list) {
-  std::sort(list.begin(), list.end());
+  std::ranges::sort(list);
   return list.empty() ? "none" : join(list, " ");
 }
 
@@ -157,7 +157,7 @@ class Stocktaker {
 }  // namespace
 
 bool Snapshot::knows(const std::string& path) const {
-  return values.contains(path) || std::any_of(looked_at.begin(), looked_at.end(), [&](const std::string& known) {
+  return values.contains(path) || std::ranges::any_of(looked_at, [&](const std::string& known) {
            return known.ends_with('.') ? path.starts_with(known) : path == known;
          });
 }

@@ -56,7 +56,7 @@ Fact<std::vector<GpuProcess>> read_gpu_processes(const NvmlApi& nvml, nvmlDevice
   for (GpuProcess drawing : list(nvml.graphics_processes_v2, nvml.graphics_processes).value_or({})) {
     drawing.compute = false;
     const auto same = [&drawing](const GpuProcess& listed) { return listed.pid == drawing.pid; };
-    if (std::none_of(processes->begin(), processes->end(), same)) processes->push_back(drawing);
+    if (std::ranges::none_of(*processes, same)) processes->push_back(drawing);
   }
   return processes;
 }

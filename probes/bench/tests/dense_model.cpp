@@ -27,7 +27,7 @@ Sums weigh(const float* weights, const std::vector<double>& activations) {
 // Rounding could put a sum near zero on either side of ReLU's corner, and both gradients would be right.
 void steer_clear_of_zero(Sums& sums, float& bias) {
   constexpr float margin = 1.0F / 256;
-  while (std::any_of(sums.begin(), sums.end(), [](double sum) { return std::abs(sum) < margin; })) {
+  while (std::ranges::any_of(sums, [](double sum) { return std::abs(sum) < margin; })) {
     bias += 2 * margin;
     for (double& sum : sums) sum += 2 * margin;
   }

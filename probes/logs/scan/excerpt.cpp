@@ -106,7 +106,7 @@ class Sieve {
       if (hit.anchor >= wordings_.size()) wordings_.resize(hit.anchor + 1);
       auto& known = wordings_[hit.anchor];
       const std::uint64_t wording = wording_at(hit);
-      if (std::find(known.begin(), known.end(), wording) != known.end()) return;
+      if (std::ranges::find(known, wording) != known.end()) return;
       if (known.size() < wordings_per_anchor && kept_bytes_ < kept_budget) {
         known.push_back(wording);
         is_new = true;

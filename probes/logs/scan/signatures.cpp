@@ -246,8 +246,8 @@ class Letters {
   // Most anchors stand in other sentences, and this says so at little cost.
   bool has_fixed_parts(const Phrase& phrase, std::size_t anchor_at) const {
     const std::string_view around = all().substr(anchor_at - std::min(anchor_at, phrase.reach), phrase.longest);
-    return std::all_of(phrase.steps.begin(), phrase.steps.end(),
-                       [&](const Step& step) { return around.find(step.letters) != std::string_view::npos; });
+    return std::ranges::all_of(phrase.steps,
+                               [&](const Step& step) { return around.find(step.letters) != std::string_view::npos; });
   }
 
   // "torch" ends a word in "'torch'" and "torch.", but not in "torchvision", "torch_scatter" or "torch.nn".
@@ -327,11 +327,11 @@ std::vector<SymptomMatch> find_symptoms(std::string_view text) {
     }
     for (const Phrase& phrase : phrases) {
       const auto same = [&](const SymptomMatch& match) { return match.symptom.data() == phrase.symptom.data(); };
-      if (std::any_of(matches.begin(), matches.end(), same)) continue;
+      if (std::ranges::any_of(matches, same)) continue;
       if (const auto match = letters.match(phrase, hit.begin)) matches.push_back(*match);
     }
   });
-  std::stable_sort(matches.begin(), matches.end(), [](const auto& a, const auto& b) { return a.begin < b.begin; });
+  std::ranges::stable_sort(matches, [](const auto& a, const auto& b) { return a.begin < b.begin; });
   return matches;
 }
 

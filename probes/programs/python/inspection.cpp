@@ -101,7 +101,7 @@ std::shared_ptr<const Module> Inspection::load_required(const Strings& patterns)
   }
   // With a distribution, its RECORD tells whether the file was ever there.
   const auto is_for_here = [this](const std::string& pattern) { return pattern.ends_with("pyd") == on_windows(); };
-  const auto expected = std::find_if(patterns.begin(), patterns.end(), is_for_here);
+  const auto expected = std::ranges::find_if(patterns, is_for_here);
   const std::string path = cat(folder, '/', expected == patterns.end() ? patterns.front() : *expected);
   if (distribution) {
     framework.unread = path + ": no such file";
@@ -171,9 +171,7 @@ void Inspection::read_gpu_code(const Strings& patterns) {
   for (const Load& load : all_loads()) {
     if (!load.module || has(done, load.module->real_path)) continue;
     const std::string name = base_name(load.name);
-    if (std::none_of(patterns.begin(), patterns.end(),
-                     [&](const auto& pattern) { return wildcard_match(pattern, name); }))
-      continue;
+    if (std::ranges::none_of(patterns, [&](const auto& pattern) { return wildcard_match(pattern, name); })) continue;
     if (has_code_in_kpacks(*load.module->binary)) {
       framework.backend = Backend::rocm;
       framework.device_packages = true;

@@ -84,9 +84,8 @@ void LibraryIndex::add_alternatives(NeededLibrary& library, const std::string& r
   Strings seen{library.path.value_or("")};
   for (const std::string& folder : folders) {
     const Strings& names = names_in(folder);
-    const bool has_wanted = std::binary_search(names.begin(), names.end(), library.name);
-    for (auto name = std::lower_bound(names.begin(), names.end(), start);
-         name != names.end() && name->starts_with(start); ++name) {
+    const bool has_wanted = std::ranges::binary_search(names, library.name);
+    for (auto name = std::ranges::lower_bound(names, start); name != names.end() && name->starts_with(start); ++name) {
       const bool wanted = *name == library.name;
       const bool same_version = name->starts_with(library.name + ".") || !library_suffix(*name);
       if (!wanted && (same_version || has_wanted || library.path)) continue;

@@ -24,7 +24,7 @@ bool is_supplied_from_outside(const ImportedSymbol& symbol) {
 // Visual C++ 14.40 stopped setting a std::mutex up through a call. An older msvcp140.dll crashes on the first lock.
 bool needs_newer_mutex(const Binary& user, const Binary& runtime) {
   const auto imports = [&user](std::string_view name) {
-    return std::any_of(user.imports.begin(), user.imports.end(), [name](const auto& one) { return one.name == name; });
+    return std::ranges::any_of(user.imports, [name](const auto& one) { return one.name == name; });
   };
   const Version first{14, 40};
   const Version offered(runtime.file_version);
@@ -51,7 +51,7 @@ class LibraryList {
     const auto is_there = [](const Load& load) {
       return load.module || is_driver_library(load.name) || is_python_dll(load.name);
     };
-    const bool complete = std::all_of(closure.begin(), closure.end(), is_there);
+    const bool complete = std::ranges::all_of(closure, is_there);
     // An extension answers for its own file alone; the framework has answered for the rest.
     for (const Load& load : framework_.extends ? std::vector{step.load} : closure) {
       if (!load.module || !checked_.insert(load.module.get()).second) continue;
@@ -84,9 +84,8 @@ class LibraryList {
   };
 
   Entry* entry_named(const std::string& name) {
-    const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& one) {
-      return library_key(one.library.name) == library_key(name);
-    });
+    const auto found = std::ranges::find_if(
+        entries_, [&](const Entry& one) { return library_key(one.library.name) == library_key(name); });
     return found == entries_.end() ? nullptr : &*found;
   }
 
@@ -95,7 +94,7 @@ class LibraryList {
     const auto same = [&path](const DamagedFile& file) { return file.path == path; };
     if (load.why_stopped.absence != Absence::failed) {
       framework_.unread = cat(path, ": ", load.why_stopped.detail);
-    } else if (std::none_of(framework_.damaged.begin(), framework_.damaged.end(), same)) {
+    } else if (std::ranges::none_of(framework_.damaged, same)) {
       framework_.damaged.push_back({path, load.why_stopped.detail});
     }
   }
@@ -167,8 +166,7 @@ class LibraryList {
     const auto own = read_binary(site_.host, library.other_copies.front().path);
     if (!own) return false;
     const std::set<std::uint32_t> offered(taken.binary->exports.begin(), taken.binary->exports.end());
-    return std::any_of(own->exports.begin(), own->exports.end(),
-                       [&](std::uint32_t hash) { return !offered.contains(hash); });
+    return std::ranges::any_of(own->exports, [&](std::uint32_t hash) { return !offered.contains(hash); });
   }
 
   void check_versions(const Module& module) {

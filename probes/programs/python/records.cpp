@@ -15,7 +15,7 @@ bool is_worth_checking(std::string_view path) {
                     path.ends_with(".dll") || contains(path, ".so.");
   if (!code || path.starts_with("..") || path.starts_with('/')) return false;
   const std::initializer_list<const char*> unneeded = {"/test/", "/tests/", "/include/", "/examples/", "/bin/test"};
-  return std::none_of(unneeded.begin(), unneeded.end(), [path](const char* part) { return contains(path, part); });
+  return std::ranges::none_of(unneeded, [path](const char* part) { return contains(path, part); });
 }
 
 // People edit sources and strip binaries, so a smaller size alone proves nothing.

@@ -80,8 +80,7 @@ Site read_site(const Host& host, Interpreter interpreter) {
 }
 
 const Distribution* Site::distribution(std::string_view name) const {
-  const auto found = std::find_if(distributions.begin(), distributions.end(),
-                                  [name](const Distribution& one) { return one.name == name; });
+  const auto found = std::ranges::find_if(distributions, [name](const Distribution& one) { return one.name == name; });
   return found == distributions.end() ? nullptr : &*found;
 }
 
@@ -116,14 +115,13 @@ bool Site::holds(const std::string& file) const {
 bool Site::packages_hold(const std::string& file) const {
   const std::string folder = real_folder_of(host, file);
   const auto within = [&folder](const std::string& root) { return folder.starts_with(root + "/"); };
-  return std::any_of(path.folders.begin(), path.folders.end(), within) ||
-         std::any_of(path.editable.begin(), path.editable.end(),
-                     [&](const auto& entry) { return within(entry.second); });
+  return std::ranges::any_of(path.folders, within) ||
+         std::ranges::any_of(path.editable, [&](const auto& entry) { return within(entry.second); });
 }
 
 bool Site::has_framework() const {
-  return std::any_of(distributions.begin(), distributions.end(),
-                     [](const Distribution& one) { return package_of_distribution(one.name) != nullptr; });
+  return std::ranges::any_of(distributions,
+                             [](const Distribution& one) { return package_of_distribution(one.name) != nullptr; });
 }
 
 }  // namespace gpudoctor

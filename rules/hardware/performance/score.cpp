@@ -40,12 +40,12 @@ std::optional<double> BenchScore::clock_share(const std::string& test) const {
   for (const LoadSample* sample : computing)
     if (sample->clock_mhz && (test.empty() || sample->test == test)) clocks.push_back(*sample->clock_mhz);
   if (clocks.empty() || load->rated_clock_mhz <= 0) return std::nullopt;
-  std::sort(clocks.begin(), clocks.end());
+  std::ranges::sort(clocks);
   return static_cast<double>(clocks[clocks.size() / 2]) / *load->rated_clock_mhz;
 }
 
 bool BenchScore::held_by(const std::string& reason) const {
-  const auto count = std::count_if(computing.begin(), computing.end(), [&reason](const LoadSample* sample) {
+  const auto count = std::ranges::count_if(computing, [&reason](const LoadSample* sample) {
     return sample->clock_reasons && has(*sample->clock_reasons, reason);
   });
   return count >= 2 && 2 * count >= std::ssize(computing);
@@ -61,7 +61,7 @@ bool BenchScore::is_far_below(const Measurement& figure, double at_clock) const 
 }
 
 bool BenchScore::falls_short() const {
-  return std::any_of(figures.begin(), figures.end(), [this](const Measurement* one) { return is_far_below(*one); });
+  return std::ranges::any_of(figures, [this](const Measurement* one) { return is_far_below(*one); });
 }
 
 void BenchScore::cite_shortfall(RawFinding& draft) const {

@@ -21,7 +21,7 @@ bool is_at_power_cap(const BenchScore& card) {
   const auto at_limit = [limit](const LoadSample* sample) {
     return !sample->clock_reasons && limit > 0 && sample->power_w >= 0.95 * limit;
   };
-  return card.held_by("power_cap") || std::any_of(card.computing.begin(), card.computing.end(), at_limit);
+  return card.held_by("power_cap") || std::ranges::any_of(card.computing, at_limit);
 }
 
 void cite_clock(RawFinding& draft, const BenchScore& card) {

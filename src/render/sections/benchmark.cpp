@@ -115,8 +115,7 @@ Table dense_table(const Facts& facts, Language language) {
   for (const auto& [batch, times] : steps) {
     std::vector<Cell> row(table.header.size());
     row[0] = {cat(batch, batch == facts.benchmark.dense->batch ? " ←" : "")};
-    const auto fastest =
-        std::min_element(times.begin(), times.end(), [](auto a, auto b) { return a.second < b.second; });
+    const auto fastest = std::ranges::min_element(times, [](auto a, auto b) { return a.second < b.second; });
     for (const auto& [column, time] : times)
       row[column] = {format_time(time), times.size() > 1 && column == fastest->first ? Tone::good : Tone::plain};
     table.rows.push_back(std::move(row));

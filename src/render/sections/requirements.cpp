@@ -23,8 +23,7 @@ void add_requirements(Document& document, const Report& report, const Style& sty
     const auto is_cause = [&](const Requirement& requirement) {
       return requirement.cause == finding.caused_by.value_or(finding.id);
     };
-    if (std::any_of(report.requirements.begin(), report.requirements.end(), is_cause))
-      faults.findings.push_back(finding);
+    if (std::ranges::any_of(report.requirements, is_cause)) faults.findings.push_back(finding);
   }
   if (!faults.findings.empty() && faults.primary) add_findings(document, faults, style);
 }

@@ -15,7 +15,7 @@ bool should_match_peers(const std::string& path) {
   static const Strings starts = words(
       "packages. frameworks. devices. driver.version driver.rocm driver.open_module python.version system.kernel "
       "system.os toolkit.active");
-  return std::any_of(starts.begin(), starts.end(), [&](const std::string& start) { return path.starts_with(start); });
+  return std::ranges::any_of(starts, [&](const std::string& start) { return path.starts_with(start); });
 }
 
 // The value that more than half of `total` have.
@@ -41,8 +41,8 @@ Likeness likeness_of(const Facts& facts) {
   likeness.hardware = join({models.begin(), models.end()}, "\n");
 
   for (const Measurement& figure : facts.measurements) {
-    const auto device = std::find_if(facts.devices.begin(), facts.devices.end(),
-                                     [&](const Device& one) { return one.name == figure.device; });
+    const auto device =
+        std::ranges::find_if(facts.devices, [&](const Device& one) { return one.name == figure.device; });
     // A short figure from a CPU varies with whatever else runs, so it counts only where there is no GPU.
     if (device == facts.devices.end() || (device->type == DeviceType::CPU && likeness.gpus > 0)) continue;
     if (!(figure.value > 0) || figure.unit == "us") continue;
@@ -67,7 +67,7 @@ void Peers::add(const std::string& machine, const Likeness& likeness) {
   Member& member = kind.members.emplace_back(Member{machine, likeness.gpus, likeness.lists_packages});
   member.values.reserve(likeness.values.size());
   for (const auto& [path, value] : likeness.values) member.values.emplace_back(id_of(path), id_of(value));
-  std::sort(member.values.begin(), member.values.end());
+  std::ranges::sort(member.values);
 }
 
 void Peers::compare_card_counts(const Kind& kind, Fleet& fleet) {
@@ -104,8 +104,7 @@ void Peers::compare_values(const Kind& kind, Fleet& fleet) const {
       fleet.outliers.push_back({member.name, *texts_[path], *texts_[value], *texts_[expected->second]});
     }
     for (const TextId path : needed_packages) {
-      const auto found =
-          std::lower_bound(member.values.begin(), member.values.end(), std::pair<TextId, TextId>(path, 0));
+      const auto found = std::ranges::lower_bound(member.values, std::pair<TextId, TextId>(path, 0));
       if (!member.lists_packages || (found != member.values.end() && found->first == path)) continue;
       fleet.outliers.push_back({member.name, *texts_[path], std::nullopt, *texts_[usual.at(path)]});
     }
@@ -117,7 +116,7 @@ void Peers::compare_figures(const Kind& kind, Fleet& fleet) const {
     if (samples.size() < fewest_peers) continue;
     FleetSpread& spread = fleet.spreads.emplace_back(FleetSpread{*texts_[key[0]], *texts_[key[1]], *texts_[key[2]]});
     for (const Sample& sample : samples) spread.values.push_back(sample.value);
-    std::sort(spread.values.begin(), spread.values.end());
+    std::ranges::sort(spread.values);
     spread.median = (spread.values[(samples.size() - 1) / 2] + spread.values[samples.size() / 2]) / 2;
     spread.floor = spread.median * slow_share;
     for (const Sample& sample : samples) {
@@ -134,7 +133,7 @@ void Peers::find_outliers(Fleet& fleet) const {
     compare_values(kind, fleet);
     compare_figures(kind, fleet);
   }
-  std::sort(fleet.outliers.begin(), fleet.outliers.end(), [](const Outlier& a, const Outlier& b) {
+  std::ranges::sort(fleet.outliers, [](const Outlier& a, const Outlier& b) {
     return std::tie(a.machine, a.fact) < std::tie(b.machine, b.fact);
   });
 }

@@ -89,11 +89,10 @@ Report FleetSummary::conclude() {
   Report report{.gpudoctor_version = GPUDOCTOR_VERSION};
   for (const auto& [id, group] : groups_) report.findings.push_back(worded(group));
   const auto weight = [&](const Finding& one) { return std::pair(one.severity, groups_.at(one.id).machines.size()); };
-  std::stable_sort(report.findings.begin(), report.findings.end(),
-                   [&](const Finding& a, const Finding& b) { return weight(a) > weight(b); });
+  std::ranges::stable_sort(report.findings, [&](const Finding& a, const Finding& b) { return weight(a) > weight(b); });
   for (const Finding& finding : report.findings) {
     Strings& machines = groups_.at(finding.id).machines;
-    std::sort(machines.begin(), machines.end());
+    std::ranges::sort(machines);
     fleet_.groups.push_back({finding.id, machines, host_ranges(machines)});
   }
 
@@ -101,10 +100,9 @@ Report FleetSummary::conclude() {
   std::set<std::string_view> odd;
   for (const Outlier& outlier : fleet_.outliers) odd.insert(outlier.machine);
   std::erase_if(fleet_.healthy, [&](const std::string& machine) { return odd.contains(machine); });
-  std::sort(fleet_.healthy.begin(), fleet_.healthy.end());
-  std::sort(fleet_.undecided.begin(), fleet_.undecided.end());
-  std::sort(fleet_.unreadable.begin(), fleet_.unreadable.end(),
-            [](const Unreadable& a, const Unreadable& b) { return a.machine < b.machine; });
+  std::ranges::sort(fleet_.healthy);
+  std::ranges::sort(fleet_.undecided);
+  std::ranges::sort(fleet_.unreadable, [](const Unreadable& a, const Unreadable& b) { return a.machine < b.machine; });
 
   for (const auto& entry : not_checked_) report.not_checked.push_back(entry.second);
   if (!report.findings.empty()) report.primary = report.findings.front().id;

@@ -19,7 +19,7 @@ std::vector<std::string_view> placeholders_in(std::string_view text) {
 
 std::string folded_for_search(std::string_view text) {
   std::string folded = lower(text);
-  std::replace(folded.begin(), folded.end(), '\\', '/');
+  std::ranges::replace(folded, '\\', '/');
   return folded;
 }
 
@@ -217,7 +217,7 @@ bool Scrubber::replace(const Text& text) {
   add_known_values(value, spans);
   if (spans.empty()) return false;
   const auto rank = [](const Span& span) { return std::tuple(span.kind, std::string::npos - span.size, span.start); };
-  std::stable_sort(spans.begin(), spans.end(), [&](const Span& a, const Span& b) { return rank(a) < rank(b); });
+  std::ranges::stable_sort(spans, [&](const Span& a, const Span& b) { return rank(a) < rank(b); });
 
   std::vector<bool> taken(value.size());
   const auto claim = [&](std::size_t start, std::size_t size) {
@@ -276,7 +276,7 @@ void Scrubber::scrub(const std::vector<Text>& texts, const Strings& sources) {
 
 Strings Scrubber::kinds_removed() const {
   Strings kinds = kinds_;
-  std::sort(kinds.begin(), kinds.end());
+  std::ranges::sort(kinds);
   return kinds;
 }
 

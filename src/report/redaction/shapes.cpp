@@ -53,7 +53,7 @@ bool is_address(std::string_view value, std::string_view before) {
   if (numbers.size() != 4) return value.find_first_of("0123456789") != std::string::npos && !value.starts_with("c10::");
   if (value.starts_with("127.") || value.starts_with("0.")) return false;
   const auto is_byte = [](const std::string& number) { return parse_int(number) < 256; };
-  return std::all_of(numbers.begin(), numbers.end(), is_byte) && !follows_a_package(before);
+  return std::ranges::all_of(numbers, is_byte) && !follows_a_package(before);
 }
 
 bool is_placeholder_for_nothing(std::string_view value) {
@@ -98,7 +98,7 @@ const std::string& own_words() {
 bool is_public_host(std::string_view name) {
   static const Strings hosts = words(join(lines_of_data("src/report/redaction/public-hosts.txt"), " "));
   const std::string host = '.' + lower(name);
-  return std::any_of(hosts.begin(), hosts.end(), [&](const std::string& known) { return host.ends_with('.' + known); });
+  return std::ranges::any_of(hosts, [&](const std::string& known) { return host.ends_with('.' + known); });
 }
 
 std::vector<Sighted> secrets_by_shape(std::string_view text, bool is_version, Scope scope) {
