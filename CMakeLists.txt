@@ -42,6 +42,7 @@ gpudoctor_layer(report src/report USES engine knowledge LIBRARIES gpudoctor_comp
 gpudoctor_layer(cli src/cli USES probes rules render report LIBRARIES CLI11::CLI11)
 
 gpudoctor_embed_resources(gpudoctor_base src probes rules)
+include(Tables)
 
 add_executable(gpudoctor src/main.cpp ${GPUDOCTOR_PLATFORM_SOURCES})
 target_link_libraries(gpudoctor PRIVATE gpudoctor_cli)

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "rules/access/rules.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
 
@@ -23,7 +24,7 @@ Outcome judge_admission(const Facts& facts, const Device& card) {
   const auto smi = [&](const char* options) {
     return on_linux_host(facts, cat("sudo nvidia-smi -i ", shell_quote(card.pci_address.value_or("0")), ' ', options));
   };
-  RawFinding draft = finding("access.busy").about(card);
+  RawFinding draft = finding(cause::access_busy).about(card);
   if (managed && managed->mig_enabled.is(true) && managed->mig_instances.is(0) && !opened) {
     draft.titled(say("access.mig-empty")).because(say("access.mig-on"), managed->mig_enabled);
     return draft.fix(say("access.mig-fix"), smi("-mig 0"));
@@ -48,7 +49,7 @@ Outcome judge_admission(const Facts& facts, const Device& card) {
   if (managed && managed->compute_mode.is(ComputeMode::exclusive)) {
     draft.because(say("access.exclusive"), managed->compute_mode);
   } else {
-    draft.likely({"driver.uvm", "hardware.fault"});
+    draft.likely({cause::driver_uvm, cause::hardware_fault});
   }
   for (const GpuProcess& holder : holders) {
     draft.because(say("access.holder").with("pid", holder.pid).with("name", holder.name), managed->state.processes);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "rules/access/rules.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/stack.hpp"
 
 namespace gpudoctor {
@@ -26,7 +27,7 @@ Remedy gain_access(const Facts& facts, const std::vector<DeviceNode>& refused) {
 }
 
 RawFinding refusal(const Facts& facts, const std::vector<DeviceNode>& refused) {
-  RawFinding draft = finding("access.permission").fix(gain_access(facts, refused));
+  RawFinding draft = finding(cause::access_permission).fix(gain_access(facts, refused));
   for (const DeviceNode& node : refused) {
     draft.because(node.access == NodeAccess::blocked
                       ? say("access.blocked").with("path", node.path)
@@ -74,7 +75,7 @@ Outcome nvidia_permission(const Facts& facts) {
   if (std::ranges::none_of(cards, is_open_to_user)) refused.insert(refused.end(), cards.begin(), cards.end());
   if (refused.empty() && !nvml_says) return facts.system.device_nodes ? pass() : undecided(facts.system.device_nodes);
 
-  RawFinding draft = refused.empty() ? finding("access.permission") : refusal(facts, refused);
+  RawFinding draft = refused.empty() ? finding(cause::access_permission) : refusal(facts, refused);
   if (nvml_says) cite_nvml_failure(draft, nvml);
   if (refused.empty()) draft.fix(say(is_windows(facts) ? "access.run-elevated" : "access.ask-administrator"));
   return draft;

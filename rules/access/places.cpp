@@ -1,11 +1,12 @@
 #include "rules/access/places.hpp"
+#include "rules/causes.hpp"
 
 namespace gpudoctor {
 namespace {
 
 Outcome untrusted_path(const Facts& facts) {
   if (facts.system.untrusted_places.empty()) return not_applicable();
-  RawFinding draft = finding("access.untrusted-path");
+  RawFinding draft = finding(cause::access_untrusted_path);
   for (const std::string& place : facts.system.untrusted_places) {
     draft.because(say(place == "." ? "places.current-folder" : "places.untrusted").with("path", place), "");
   }
@@ -14,7 +15,7 @@ Outcome untrusted_path(const Facts& facts) {
 
 Outcome dead_mount(const Facts& facts) {
   if (facts.system.dead_mounts.empty()) return not_applicable();
-  RawFinding draft = finding("access.dead-mount");
+  RawFinding draft = finding(cause::access_dead_mount);
   for (const std::string& folder : facts.system.dead_mounts) {
     draft.because(say("places.dead").with("path", folder), "/proc/self/mounts");
     draft.fix(say("places.unmount"), "sudo umount -l " + shell_quote(folder));
@@ -25,7 +26,7 @@ Outcome dead_mount(const Facts& facts) {
 }  // namespace
 
 std::vector<Rule> places_rules() {
-  return {{"access.untrusted-path", untrusted_path}, {"access.dead-mount", dead_mount}};
+  return {{cause::access_untrusted_path, untrusted_path}, {cause::access_dead_mount, dead_mount}};
 }
 
 }  // namespace gpudoctor

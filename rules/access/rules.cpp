@@ -1,15 +1,16 @@
 #include "rules/access/rules.hpp"
+#include "rules/causes.hpp"
 
 namespace gpudoctor {
 
 std::vector<Rule> access_rules() {
-  return {{"access.permission", nvidia_permission},
-          {"access.permission", render_permission},
-          {"access.hidden-by-env", cuda_mask_hides},
-          {"access.hidden-by-env", rocm_mask_hides},
-          {"access.hidden-by-env", scheduler_gave_none},
-          {"access.bad-index", mask_names_missing_gpu},
-          {"access.busy", gpu_busy}};
+  return {{cause::access_permission, nvidia_permission},
+          {cause::access_permission, render_permission},
+          {cause::access_hidden_by_env, cuda_mask_hides},
+          {cause::access_hidden_by_env, rocm_mask_hides},
+          {cause::access_hidden_by_env, scheduler_gave_none},
+          {cause::access_bad_index, mask_names_missing_gpu},
+          {cause::access_busy, gpu_busy}};
 }
 
 }  // namespace gpudoctor

@@ -3,6 +3,7 @@
 
 #include "rules/access/mask.hpp"
 #include "rules/access/rules.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
 
@@ -37,7 +38,7 @@ RawFinding hidden_by(const Facts& facts, const std::string& name, const Mask& ma
                                                         {Mask::End::invalid, "access.mask-invalid"},
                                                         {Mask::End::out_of_range, "access.mask-out-of-range"},
                                                         {Mask::End::duplicate, "access.mask-duplicate"}};
-  RawFinding draft = finding("access.hidden-by-env").titled(say("access.hides-all").with("name", name));
+  RawFinding draft = finding(cause::access_hidden_by_env).titled(say("access.hides-all").with("name", name));
   cite_variable(draft, facts, name);
   draft.because(say(reasons.at(mask.end)).with("entry", mask.entry).with("count", count), variable(facts, name));
   // Unsetting it in a job without GPUs would take cards that belong to others.
@@ -85,11 +86,11 @@ Outcome scheduler_gave_none(const Facts& facts) {
   }
 
   RawFinding draft =
-      finding("access.hidden-by-env").titled(say("access.job-has-none")).explained(say("access.job-has-none-why"));
+      finding(cause::access_hidden_by_env).titled(say("access.job-has-none")).explained(say("access.job-has-none-why"));
   for (const char* name : {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}) cite_variable(draft, facts, name);
   cite_cuda_failure(draft, facts.nvidia.cuda.status);
   if (closed) draft.because(say("access.blocked").with("path", nodes.front().path), facts.system.device_nodes);
-  if (!closed) draft.likely({"driver.init-failed"});
+  if (!closed) draft.likely({cause::driver_init_failed});
   return draft.fix(ask_scheduler(facts));
 }
 
@@ -102,7 +103,7 @@ Outcome mask_names_missing_gpu(const Facts& facts) {
   const Mask mask = read_mask(*value, cards);
   if (mask.chosen.empty() || mask.end != Mask::End::out_of_range) return pass();
   RawFinding draft =
-      finding("access.bad-index").as(mask.chosen.size() < cards->size() ? Severity::warning : Severity::info);
+      finding(cause::access_bad_index).as(mask.chosen.size() < cards->size() ? Severity::warning : Severity::info);
   cite_variable(draft, facts, cuda_mask);
   draft.because(say("access.mask-out-of-range").with("entry", mask.entry).with("count", cards->size()), value);
   return draft.fix(say("access.drop-entry").with("entry", mask.entry));

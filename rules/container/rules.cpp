@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "rules/causes.hpp"
 #include "rules/driver/stack.hpp"
 
 namespace gpudoctor {
@@ -33,7 +34,7 @@ Outcome judge_nvidia_grant(const Facts& facts) {
   if (!lacks_nodes && !lacks_library) return nodes ? pass() : undecided(nodes);
 
   RawFinding draft =
-      finding("container.no-gpu")
+      finding(cause::container_no_gpu)
           .because(say("container.inside").with("kind", *facts.system.container), facts.system.container);
   if (loaded.is(true)) draft.because(say("container.host-has-driver"), loaded);
   if (lacks_nodes)
@@ -47,7 +48,8 @@ Outcome judge_nvidia_grant(const Facts& facts) {
   }
   // From inside, nothing shows whether Windows has a GPU to give.
   if (facts.system.wsl)
-    draft.likely({"hardware.no-gpu"}).as(has_framework_for(facts, Backend::cuda) ? Severity::error : Severity::warning);
+    draft.likely({cause::hardware_no_gpu})
+        .as(has_framework_for(facts, Backend::cuda) ? Severity::error : Severity::warning);
   return draft.fix(start_with_nvidia(facts));
 }
 
@@ -62,7 +64,7 @@ Outcome judge_render_grant(const Facts& facts, const Device& card) {
   const bool lacks_kfd = amd && nodes_matching(facts, "/dev/kfd").empty();
   if (!lacks_kfd && !nodes_matching(facts, "/dev/dri/renderD*").empty()) return pass();
 
-  RawFinding draft = finding("container.no-gpu").as(loss_of(facts, card));
+  RawFinding draft = finding(cause::container_no_gpu).as(loss_of(facts, card));
   draft.because(say("container.inside").with("kind", *facts.system.container), facts.system.container);
   cite_card(draft, facts, card);
   draft.because(say("container.no-node").with("path", lacks_kfd ? "/dev/kfd" : "/dev/dri"), facts.system.device_nodes);
@@ -102,11 +104,11 @@ Outcome lost_gpu(const Facts& facts) {
                                                                 : not_applicable();
   }
   RawFinding draft =
-      finding("container.lost-gpu")
+      finding(cause::container_lost_gpu)
           .because(say("container.inside").with("kind", *facts.system.container), facts.system.container);
   if (blocked) draft.because(say("access.blocked").with("path", nodes.front().path), nodes.front().path);
   cite_nvml_failure(draft, nvml);
-  return blocked && nvml_says ? draft : draft.likely({"access.permission", "hardware.fault"});
+  return blocked && nvml_says ? draft : draft.likely({cause::access_permission, cause::hardware_fault});
 }
 
 Outcome small_shm(const Facts& facts) {
@@ -116,7 +118,7 @@ Outcome small_shm(const Facts& facts) {
   if (*size > dockers_default_shm) return pass();
   const bool has_loader_workers =
       find_framework(facts.frameworks, "torch") || find_framework(facts.frameworks, "paddle");
-  return finding("container.shm-small")
+  return finding(cause::container_shm_small)
       .as(has_loader_workers ? Severity::warning : Severity::info)
       .because(say("container.shm-size").with("size", format_bytes(*size)), size);
 }
@@ -124,10 +126,10 @@ Outcome small_shm(const Facts& facts) {
 }  // namespace
 
 std::vector<Rule> container_rules() {
-  return {{"container.no-gpu", started_without_gpu},
-          {"container.lost-gpu", lost_gpu},
-          {"container.shm-small", small_shm},
-          {"container.wsl-driver", wsl_driver}};
+  return {{cause::container_no_gpu, started_without_gpu},
+          {cause::container_lost_gpu, lost_gpu},
+          {cause::container_shm_small, small_shm},
+          {cause::container_wsl_driver, wsl_driver}};
 }
 
 }  // namespace gpudoctor

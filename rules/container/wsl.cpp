@@ -1,6 +1,7 @@
 // Under WSL the GPU belongs to Windows, which lends /dev/dxg and its own libraries.
 #include <algorithm>
 
+#include "rules/causes.hpp"
 #include "rules/container/rules.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
@@ -28,7 +29,7 @@ Outcome wsl_driver(const Facts& facts) {
   const Fact<int>& wsl = facts.system.wsl;
   const Nvidia& nvidia = facts.nvidia;
   if (!wsl) return not_applicable();
-  RawFinding draft = finding("container.wsl-driver").because(say("container.wsl").with("version", *wsl), wsl);
+  RawFinding draft = finding(cause::container_wsl_driver).because(say("container.wsl").with("version", *wsl), wsl);
   if (*wsl == 1)
     return draft.titled(say("container.wsl-1")).fix(say("container.convert-wsl"), "wsl.exe --list --verbose");
 
@@ -66,7 +67,7 @@ Outcome wsl_driver(const Facts& facts) {
     return undecided(nvidia.cuda.status);
   }
   // Windows may simply have no NVIDIA card, which is a fault only for someone who installed for one.
-  draft.likely({"hardware.no-gpu"});
+  draft.likely({cause::hardware_no_gpu});
   if (copies.empty() && !has_framework_for(facts, Backend::cuda)) draft.as(Severity::warning);
   return draft.fix(say("container.update-windows"), "wsl.exe --update");
 }

@@ -1,4 +1,5 @@
 // What Windows itself says of a card: the problem code that Device Manager shows.
+#include "rules/causes.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/rules.hpp"
 #include "rules/driver/stack.hpp"
@@ -33,21 +34,21 @@ Remedy enable_card(const Facts& facts, const PciGpu& card) {
 RawFinding stopped_card(const Facts& facts, const Device& card, const PciGpu& on_bus) {
   const int code = *on_bus.problem_code;
   if (code == no_resources) {
-    return finding("hardware.fault").titled(say("driver.no-resources")).fix(say("driver.above-4g"));
+    return finding(cause::hardware_fault).titled(say("driver.no-resources")).fix(say("driver.above-4g"));
   }
-  RawFinding draft = finding(code == unsigned_driver ? "driver.secure-boot" : "driver.not-loaded");
+  RawFinding draft = finding(code == unsigned_driver ? cause::driver_secure_boot : cause::driver_not_loaded);
   draft.titled(say(code == disabled ? "driver.card-disabled" : "driver.card-stopped").with("code", code));
   draft.explained(say(code == unsigned_driver ? "driver.signature-refused" : "driver.not-started"));
   if (code == disabled) return draft.fix(enable_card(facts, on_bus));
   if (code == disabled_by_firmware) return draft.fix(say("driver.enable-in-firmware"));
   if (code != unsigned_driver && code != blocked_driver) draft.fix(reboot(facts, say("driver.restart-windows")));
-  if (code == cannot_start || code == reported_problems) draft.likely({"hardware.fault"});
+  if (code == cannot_start || code == reported_problems) draft.likely({cause::hardware_fault});
   return code == needs_restart ? draft : draft.fix(install_vendors_driver(facts, card));
 }
 
 // One installer brings both halves, and its DLLs often outlive the driver.
 RawFinding card_without_driver(const Facts& facts, const Device& card, const PciGpu& on_bus) {
-  RawFinding draft = finding("driver.missing").fix(install_vendors_driver(facts, card));
+  RawFinding draft = finding(cause::driver_missing).fix(install_vendors_driver(facts, card));
   const std::string& shown = on_bus.driver.detail;
   return draft.because(shown.empty() ? say("driver.unbound") : say("driver.shown-as").with("name", shown),
                        on_bus.driver);

@@ -1,6 +1,7 @@
 // CUDA's error 802: something that has to be ready before CUDA is not.
 #include <algorithm>
 
+#include "rules/causes.hpp"
 #include "rules/driver/cards.hpp"
 #include "rules/driver/rules.hpp"
 #include "rules/driver/stack.hpp"
@@ -87,7 +88,7 @@ Outcome fabric_manager_down(const Facts& facts) {
   if (unattested && !outside) return stopped_here ? undecided(say("driver.not-accepting-work")) : not_applicable();
 
   // Where CUDA starts all the same, work that crosses the fabric is at risk.
-  RawFinding draft = finding("driver.fabric-manager").as(refused ? Severity::error : Severity::warning);
+  RawFinding draft = finding(cause::driver_fabric_manager).as(refused ? Severity::error : Severity::warning);
   cite_cuda_failure(draft, status);
   if (switches > 0) draft.because(say("driver.nvswitches").with("count", switches), facts.pci.nvswitches);
   if (outside) draft.because(say("driver.fabric-" + replace_all(name_of(*outside->fabric), "_", "-")), outside->fabric);
@@ -95,13 +96,13 @@ Outcome fabric_manager_down(const Facts& facts) {
 
   draft.titled(say("driver.fabric-down"));
   if (!outside) {
-    draft.likely({"driver.init-failed"});
-    if (!attested.is_settled()) draft.alternatives.emplace_back("driver.confidential-not-ready");
+    draft.likely({cause::driver_init_failed});
+    if (!attested.is_settled()) draft.alternatives.emplace_back(cause::driver_confidential_not_ready);
   }
   if (any_managed_card(facts, is_on_grace)) return word_for_rack(draft);
   if (facts.system.container) return draft.fix(say("driver.fabric-on-host"));
   if (running.is(true)) {
-    draft.titled(say("driver.fabric-not-ready")).likely({"hardware.fault"});
+    draft.titled(say("driver.fabric-not-ready")).likely({cause::hardware_fault});
     return draft.fix(say("driver.fabric-log"), "journalctl -u nvidia-fabricmanager");
   }
   if (switches > 0) return draft.fix(start_fabric_manager(facts));
@@ -117,7 +118,7 @@ Outcome confidential_not_ready(const Facts& facts) {
     return facts.nvidia.cuda.status.is(cuda_error::system_not_ready) ? undecided_if_unreadable(ready)
                                                                      : not_applicable();
   if (*ready || std::ranges::any_of(facts.nvidia.cuda.devices.value_or({}), has_context)) return pass();
-  RawFinding draft = finding("driver.confidential-not-ready").because(say("driver.not-accepting-work"), ready);
+  RawFinding draft = finding(cause::driver_confidential_not_ready).because(say("driver.not-accepting-work"), ready);
   cite_cuda_failure(draft, facts.nvidia.cuda.status);
   return draft;
 }

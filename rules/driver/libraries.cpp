@@ -1,6 +1,7 @@
 // The driver's user-space half: is it there, is it the real one, and does it match the module?
 #include <algorithm>
 
+#include "rules/causes.hpp"
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/rules.hpp"
@@ -55,7 +56,7 @@ Remedy stop_loading(const Facts& facts, const std::string& path) {
 Outcome judge_unreachable_libcuda(const Facts& facts, const DriverLibrary& copy) {
   const Fact<std::string>& library = facts.nvidia.cuda.library;
   const std::string folder = dir_name(copy.path);
-  return finding("library.not-on-path")
+  return finding(cause::library_not_on_path)
       .titled(say("driver.libcuda-off-path"))
       .because(say("driver.no-libcuda"), library)
       .because(say("driver.copy-at").with("path", copy.path), facts.nvidia.libraries)
@@ -89,7 +90,7 @@ Outcome judge_intel_runtime(const Facts& facts, const Device& card) {
   const bool needs_level_zero = has_framework_for(facts, Backend::xpu);
   if (runtime || (card.usable && !needs_level_zero)) return pass();
   if (runtime.absence == Absence::failed && needs_level_zero && !is_windows(facts)) {
-    return finding("driver.broken-library")
+    return finding(cause::driver_broken_library)
         .about(card)
         .because(say("driver.unloadable").with("library", base_name(runtime.source)).with("detail", runtime.detail),
                  runtime)
@@ -98,7 +99,7 @@ Outcome judge_intel_runtime(const Facts& facts, const Device& card) {
   if (!runtime.is_absent()) return undecided(runtime);
   if (!needs_level_zero && facts.source != FactSource::machine) return undecided(facts.opencl.icds);
 
-  RawFinding draft = finding("driver.missing").about(card).as(loss_of(facts, card));
+  RawFinding draft = finding(cause::driver_missing).about(card).as(loss_of(facts, card));
   cite_card(draft, facts, card);
   draft.titled(say("driver.no-intel-runtime")).because(say("driver.no-level-zero"), runtime);
   if (is_windows(facts)) return draft.fix(say("driver.intel-download"));
@@ -123,7 +124,7 @@ Outcome nvidia_driver_missing(const Facts& facts) {
   // A stand-in that hides a running driver is a fault of its own.
   if (library && loaded) return not_applicable();
 
-  RawFinding draft = finding("driver.missing").about(sole_nvidia_card(facts));
+  RawFinding draft = finding(cause::driver_missing).about(sole_nvidia_card(facts));
   bool all_reserved = !is_tegra(facts);
   for (const Device* card : gpus(facts, Vendor::nvidia)) {
     cite_card(draft, facts, *card);
@@ -133,7 +134,7 @@ Outcome nvidia_driver_missing(const Facts& facts) {
   if (all_reserved) return not_applicable();
   draft.because(say("driver.no-libcuda"), library.is_absent() ? library.origin() : facts.nvidia.libraries.origin());
   if (facts.system.container && facts.source == FactSource::image) return not_applicable();
-  if (may_be_container(facts)) draft.likely({"driver.not-loaded", "container.no-gpu"});
+  if (may_be_container(facts)) draft.likely({cause::driver_not_loaded, cause::container_no_gpu});
   if (!is_driver_version(facts.nvidia.module_version)) return draft.fix(install_nvidia_driver(facts));
   return draft.titled(say("driver.half-installed")).fix(install_libcuda(facts));
 }
@@ -176,7 +177,7 @@ Outcome library_mismatch(const Facts& facts) {
     return installed && uses_linux_modules(facts) ? undecided(module, library) : not_applicable();
   }
 
-  RawFinding draft = finding("driver.library-mismatch");
+  RawFinding draft = finding(cause::driver_library_mismatch);
   if (module) draft.because(say("driver.module-version").with("version", *module), module);
   if (stale_nvml && !differ && !cuda_says && (cuda_works(facts) || comparable)) {
     draft.as(Severity::warning).titled(say("driver.stale-nvml"));
@@ -190,7 +191,7 @@ Outcome library_mismatch(const Facts& facts) {
   if (!events.empty()) cite_event(draft, facts, events.back());
   // Without knowing which copy loads, it may be a forward-compatibility one, whose version differs by design.
   const bool copy_unknown = !copy && facts.source == FactSource::machine && !is_windows(facts);
-  if (copy_unknown && !nvml_says && events.empty()) draft.likely({"driver.compat-misuse"});
+  if (copy_unknown && !nvml_says && events.empty()) draft.likely({cause::driver_compat_misuse});
   if (differ && copy && matching != copies.end() && dir_name(matching->path) != dir_name(copy->path)) {
     draft.because(say("driver.matching-copy").with("path", matching->path), nvidia.libraries);
     return draft.fix(stop_loading(facts, copy->path));
@@ -205,7 +206,7 @@ Outcome library_broken(const Facts& facts) {
   const Nvidia& nvidia = facts.nvidia;
   Outcome outcome;
   for (const BrokenLibrary& file : nvidia.broken_libraries) {
-    RawFinding draft = finding("driver.broken-library").about(sole_nvidia_card(facts)).as(harm_of(facts, file));
+    RawFinding draft = finding(cause::driver_broken_library).about(sole_nvidia_card(facts)).as(harm_of(facts, file));
     if (!is_libcuda(file.name)) draft.titled(say("driver.broken-nvml"));
     draft.because(say("driver.unloadable").with("library", file.name).with("detail", file.reason), file.path);
     if (file.hides) draft.because(say("driver.sound-copy"), *file.hides);
@@ -227,7 +228,7 @@ Outcome stub_loaded(const Facts& facts) {
                                                                : not_applicable();
   }
 
-  RawFinding draft = finding("driver.stub");
+  RawFinding draft = finding(cause::driver_stub);
   const Fact<std::string>& library = cuda_stub ? cuda.library : nvml;
   if (library) draft.because(say("driver.loads").with("path", *library), library).fix(stop_loading(facts, *library));
   if (!cuda_stub) return draft.as(Severity::warning).titled(say("driver.nvml-stub"));
@@ -247,13 +248,13 @@ Outcome compat_misused(const Facts& facts) {
     return compat ? undecided(status) : not_applicable();
   }
 
-  RawFinding draft = finding("driver.compat-misuse");
+  RawFinding draft = finding(cause::driver_compat_misuse);
   cite_cuda_failure(draft, status);
   if (nvidia.module_version) {
     draft.because(say("driver.module-version").with("version", *nvidia.module_version), nvidia.module_version);
   }
   // Any libcuda newer than the module tries forward compatibility, and fails the same way.
-  if (!compat) return draft.likely({"driver.library-mismatch"});
+  if (!compat) return draft.likely({cause::driver_library_mismatch});
   return draft.because(say("driver.loads").with("path", copy->path), nvidia.cuda.library)
       .fix(stop_loading(facts, copy->path));
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "knowledge/nvidia.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/rules.hpp"
@@ -88,7 +89,7 @@ Remedy release_from(const Facts& facts, const std::string& module) {
 
 RawFinding held_by_other_module(const Facts& facts, const Device& card) {
   const Fact<std::string>& module = pci_view(facts, card)->driver;
-  RawFinding draft = finding("driver.wrong-module").about(card).as(loss_of(facts, card));
+  RawFinding draft = finding(cause::driver_wrong_module).about(card).as(loss_of(facts, card));
   // Nobody binds a card to vfio-pci by accident.
   if (contains(*module, "pci") && draft.severity == Severity::warning) draft.as(Severity::info);
   draft.titled(say("driver.held-by").with("module", *module));
@@ -123,7 +124,7 @@ Outcome judge_flavour(const Facts& facts, const Device& card) {
     return on_bus && on_bus->driver.is_settled() ? pass() : undecided(on_bus ? on_bus->driver.origin() : open.origin());
   }
 
-  RawFinding draft = finding("driver.wrong-module").about(card).as(loss_of(facts, card));
+  RawFinding draft = finding(cause::driver_wrong_module).about(card).as(loss_of(facts, card));
   draft.titled(say(needs_open ? "driver.needs-open" : "driver.needs-closed"));
   cite_card(draft, facts, card);
   if (open) draft.because(say(*open ? "driver.open-loaded" : "driver.closed-loaded"), open);
@@ -136,7 +137,7 @@ Outcome judge_flavour(const Facts& facts, const Device& card) {
 Outcome judge_flavour_from_events(const Facts& facts) {
   for (const KernelEventKind kind : {KernelEventKind::needs_open_module, KernelEventKind::needs_closed_module}) {
     for (const KernelEvent& event : kernel_events(facts, kind)) {
-      RawFinding draft = finding("driver.wrong-module");
+      RawFinding draft = finding(cause::driver_wrong_module);
       cite_event(draft, facts, event);
       return draft.titled(
           say(kind == KernelEventKind::needs_open_module ? "driver.needs-open" : "driver.needs-closed"));
@@ -160,7 +161,7 @@ Outcome judge_support(const Facts& facts, const Device& card) {
     return known ? pass() : undecided(say("driver.unknown-card").with("model", card.model));
   }
 
-  RawFinding draft = finding("driver.unsupported-gpu").about(card).as(loss_of(facts, card));
+  RawFinding draft = finding(cause::driver_unsupported_gpu).about(card).as(loss_of(facts, card));
   cite_card(draft, facts, card);
   if (driver) draft.because(say("driver.version").with("version", *driver), driver);
   if (dropped || too_new) {
@@ -191,7 +192,7 @@ Outcome nvidia_not_loaded(const Facts& facts) {
   if (!nvml_says && !is_nvidia_installed(facts))
     return lacks_libcuda(facts) ? not_applicable() : undecided(facts.nvidia.libraries);
 
-  RawFinding draft = finding("driver.not-loaded").about(sole_nvidia_card(facts));
+  RawFinding draft = finding(cause::driver_not_loaded).about(sole_nvidia_card(facts));
   if (loaded) draft.because(say("driver.module-absent").with("module", "nvidia"), loaded);
   if (nvml_says) cite_nvml_failure(draft, nvml);
   if (cite_blocks(draft, facts, "nvidia")) return draft;
@@ -206,7 +207,7 @@ Outcome nvidia_not_loaded(const Facts& facts) {
     return draft.because(say("driver.built-for").with("kernel", kernel).with("others", join(source->kernels, ", ")),
                          facts.nvidia.dkms);
   }
-  if (!loaded) return draft.likely({"driver.missing", "driver.secure-boot", "driver.wrong-module"});
+  if (!loaded) return draft.likely({cause::driver_missing, cause::driver_secure_boot, cause::driver_wrong_module});
   if (facts.system.container) return draft.fix(say("driver.fix-on-host"));
   return draft.fix(say("driver.load-it"), "sudo modprobe nvidia");
 }
@@ -221,11 +222,11 @@ Outcome amdgpu_not_loaded(const Facts& facts) {
       outcome += on_bus->driver || card->usable ? pass() : undecided(on_bus->driver);
       continue;
     }
-    RawFinding draft = finding("driver.not-loaded").about(card).as(loss_of(facts, *card));
+    RawFinding draft = finding(cause::driver_not_loaded).about(card).as(loss_of(facts, *card));
     cite_card(draft, facts, *card);
     draft.because(say("driver.unbound"), on_bus->driver);
     if (has(facts.system.kernel.modules.value_or({}), "amdgpu")) {
-      draft.titled(say("driver.amdgpu-refused")).likely({"driver.unsupported-gpu", "hardware.fault"});
+      draft.titled(say("driver.amdgpu-refused")).likely({cause::driver_unsupported_gpu, cause::hardware_fault});
       draft.fix(say("driver.newer-kernel"), on_linux_host(facts, "sudo dmesg | grep -i amdgpu"));
     } else if (!cite_blocks(draft, facts, "amdgpu")) {
       draft.fix(say("driver.load-amdgpu"), on_linux_host(facts, "sudo modprobe amdgpu"));
@@ -247,7 +248,7 @@ Outcome secure_boot_refuses(const Facts& facts) {
   // The kernel does not name the module that it rejects, and one that was never built cannot be it.
   if (built_for_this_kernel(facts) == false || (!log_says && !is_nvidia_installed(facts))) return not_applicable();
 
-  RawFinding draft = finding("driver.secure-boot").about(sole_nvidia_card(facts));
+  RawFinding draft = finding(cause::driver_secure_boot).about(sole_nvidia_card(facts));
   if (rejections.empty()) {
     if (!kernel.secure_boot.is(true) && !kernel.enforces_signatures.is(true)) {
       return kernel.secure_boot.is_settled() ? pass() : undecided(kernel.secure_boot);
@@ -256,7 +257,7 @@ Outcome secure_boot_refuses(const Facts& facts) {
         !wrong_module(facts).findings.empty()) {
       return undecided(say("driver.other-reason"));
     }
-    draft.likely({"driver.not-loaded"});
+    draft.likely({cause::driver_not_loaded});
   } else {
     cite_event(draft, facts, rejections.back());
   }
@@ -290,7 +291,7 @@ Outcome nvidia_gpu_unsupported(const Facts& facts) {
   if (facts.source != FactSource::log || has_nvidia_card(facts) || !judge_flavour_from_events(facts).findings.empty())
     return outcome;
   for (const KernelEvent& event : kernel_events(facts, KernelEventKind::unsupported_gpu)) {
-    RawFinding draft = finding("driver.unsupported-gpu");
+    RawFinding draft = finding(cause::driver_unsupported_gpu);
     cite_event(draft, facts, event);
     outcome += draft;
   }

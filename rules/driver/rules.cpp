@@ -1,27 +1,28 @@
 #include "rules/driver/rules.hpp"
+#include "rules/causes.hpp"
 
 namespace gpudoctor {
 
 std::vector<Rule> driver_rules() {
-  return {{"driver.missing", nvidia_driver_missing},
-          {"driver.missing", other_driver_missing},
-          {"driver.missing", windows_driver_missing},
-          {"driver.not-loaded", windows_driver_stopped},
-          {"driver.not-loaded", nvidia_not_loaded},
-          {"driver.not-loaded", amdgpu_not_loaded},
-          {"driver.secure-boot", secure_boot_refuses},
-          {"driver.wrong-module", wrong_module},
-          {"driver.library-mismatch", library_mismatch},
-          {"driver.stub", stub_loaded},
-          {"driver.compat-misuse", compat_misused},
-          {"driver.unsupported-gpu", nvidia_gpu_unsupported},
-          {"driver.fabric-manager", fabric_manager_down},
-          {"driver.uvm", uvm_broken},
-          {"driver.unresponsive", driver_unresponsive},
-          {"driver.init-failed", cuda_init_failed},
-          {"driver.broken-library", library_broken},
-          {"driver.confidential-not-ready", confidential_not_ready},
-          {"driver.slow-start", slow_start}};
+  return {{cause::driver_missing, nvidia_driver_missing},
+          {cause::driver_missing, other_driver_missing},
+          {cause::driver_missing, windows_driver_missing},
+          {cause::driver_not_loaded, windows_driver_stopped},
+          {cause::driver_not_loaded, nvidia_not_loaded},
+          {cause::driver_not_loaded, amdgpu_not_loaded},
+          {cause::driver_secure_boot, secure_boot_refuses},
+          {cause::driver_wrong_module, wrong_module},
+          {cause::driver_library_mismatch, library_mismatch},
+          {cause::driver_stub, stub_loaded},
+          {cause::driver_compat_misuse, compat_misused},
+          {cause::driver_unsupported_gpu, nvidia_gpu_unsupported},
+          {cause::driver_fabric_manager, fabric_manager_down},
+          {cause::driver_uvm, uvm_broken},
+          {cause::driver_unresponsive, driver_unresponsive},
+          {cause::driver_init_failed, cuda_init_failed},
+          {cause::driver_broken_library, library_broken},
+          {cause::driver_confidential_not_ready, confidential_not_ready},
+          {cause::driver_slow_start, slow_start}};
 }
 
 }  // namespace gpudoctor

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "knowledge/xid.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/cards.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/rules.hpp"
@@ -31,7 +32,7 @@ Outcome judge_driver_xids(const Facts& facts) {
   for (const KernelEvent& event : kernel_events(facts, KernelEventKind::xid)) {
     if (xid_meaning(event).kind != "driver") continue;
     const Device* card = device_at(facts, event.pci_address);
-    RawFinding draft = finding("driver.unresponsive").about(card).likely({"hardware.fault"});
+    RawFinding draft = finding(cause::driver_unresponsive).about(card).likely({cause::hardware_fault});
     cite_event(draft, facts, event);
     // Most of these end one program, after which the card goes on.
     if (facts.source == FactSource::machine && card && (card->usable || is_withheld(facts, *card)))
@@ -47,7 +48,7 @@ Outcome judge_context(const Facts& facts, const Device& card, const Fact<int>& s
        {0, int{cuda_error::out_of_memory}, int{cuda_error::device_unavailable}, int{cuda_error::ecc_uncorrectable}}) {
     if (status.value_or(0) == code) return pass();
   }
-  RawFinding draft = finding("driver.init-failed").about(card).fix(read_kernel_log(facts));
+  RawFinding draft = finding(cause::driver_init_failed).about(card).fix(read_kernel_log(facts));
   cite_cuda_failure(draft, status, "cuDevicePrimaryCtxRetain");
   return draft;
 }
@@ -63,11 +64,12 @@ Outcome judge_unlisted(const Facts& facts, const Device& card) {
     Outcome unsure = undecided_if_unreadable(facts.system.device_nodes);
     return unsure += undecided_if_unreadable(on_bus ? on_bus->nvidia_node.origin() : facts.pci.gpus.origin());
   }
-  RawFinding draft = finding("driver.init-failed").about(card).as(loss_of(facts, card)).fix(read_kernel_log(facts));
+  RawFinding draft =
+      finding(cause::driver_init_failed).about(card).as(loss_of(facts, card)).fix(read_kernel_log(facts));
   cite_card(draft, facts, card);
   draft.because(say("driver.unlisted"), facts.nvidia.nvml.devices);
   if (!events.empty()) cite_event(draft, facts, events.back());
-  return draft.likely({"hardware.fault", "driver.unsupported-gpu"});
+  return draft.likely({cause::hardware_fault, cause::driver_unsupported_gpu});
 }
 
 }  // namespace
@@ -86,14 +88,14 @@ Outcome uvm_broken(const Facts& facts) {
   if (nvml_fails_too || no_card || is_any_node_refused(facts) || nvidia_module_loaded(facts).is(false))
     return not_applicable();
 
-  RawFinding draft = finding("driver.uvm");
+  RawFinding draft = finding(cause::driver_uvm);
   cite_cuda_failure(draft, status, "CUDA");
   if (nvml_works(facts)) draft.because(say("driver.nvml-works"), facts.nvidia.nvml.devices);
   const bool unloaded = modules && !has(*modules, "nvidia_uvm");
   if (unloaded) {
     draft.because(say("driver.module-absent").with("module", "nvidia_uvm"), modules);
   } else {
-    draft.likely({"driver.init-failed", "hardware.fault"});
+    draft.likely({cause::driver_init_failed, cause::hardware_fault});
   }
   if (facts.system.container) return draft.fix(say("driver.uvm-on-host"));
   return unloaded ? draft.fix(say("driver.load-uvm"), "sudo modprobe nvidia_uvm") : draft;
@@ -108,7 +110,7 @@ Outcome driver_unresponsive(const Facts& facts) {
     } else if (may_be_starting(facts, stuck)) {
       outcome += still_starting(facts, stuck);
     } else {
-      RawFinding draft = finding("driver.unresponsive").fix(read_kernel_log(facts));
+      RawFinding draft = finding(cause::driver_unresponsive).fix(read_kernel_log(facts));
       cite_stuck_call(draft, stuck);
       outcome += draft;
     }
@@ -125,7 +127,7 @@ Outcome slow_start(const Facts& facts) {
   if (*nvml.start_seconds < noticeable_seconds) return pass();
   const auto stopped =
       std::ranges::find_if(*nvml.devices, [](const NvmlDevice& card) { return card.persistence.is(false); });
-  RawFinding draft = finding("driver.slow-start");
+  RawFinding draft = finding(cause::driver_slow_start);
   draft.because(say("driver.start-took").with("seconds", fixed(*nvml.start_seconds, 0)), nvml.start_seconds);
   if (stopped == nvml.devices->end())
     return draft.explained(say("driver.slow-for-no-reason")).fix(read_kernel_log(facts));
@@ -155,7 +157,7 @@ Outcome cuda_init_failed(const Facts& facts) {
     return undecided(cuda.status, cuda.devices);
   }
 
-  RawFinding draft = finding("driver.init-failed").fix(read_kernel_log(facts));
+  RawFinding draft = finding(cause::driver_init_failed).fix(read_kernel_log(facts));
   cite_cuda_failure(draft, cuda.status);
   if (cuda.status.is(0)) draft.because(say("driver.no-devices"), cuda.devices);
   cite_nvml_failure(draft, facts.nvidia.nvml.status);

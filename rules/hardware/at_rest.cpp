@@ -1,5 +1,6 @@
 // Clocks and the link, from one look at a card that is under no load of ours. At rest both drop by design.
 #include "knowledge/throughput.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/cards.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
@@ -32,7 +33,7 @@ Outcome judge_clocks(const Facts& facts, const Device& card, const GpuState& sta
   const bool hot = state.temperature_c.value_or(0) >= hot_celsius;
   const bool lowered = state.power_limit_w && *state.power_limit_w < 0.9 * state.default_power_limit_w.value_or(0);
 
-  RawFinding draft = finding("hardware.throttled").about(card);
+  RawFinding draft = finding(cause::hardware_throttled).about(card);
   if (held_by("hw_thermal") || (held_by("sw_thermal") && (is_working(state) || hot))) {
     draft.titled(say("performance.hot")).fix(say("performance.hot-fix"));
     draft.because(say("performance.hot-reason"), state.clock_reasons);
@@ -99,7 +100,7 @@ Outcome unlicensed_vgpu(const Facts& facts) {
     const NvmlDevice* managed = nvml_view(facts, *card);
     if (managed) outcome += undecided_if_unreadable(managed->licensed);
     if (!managed || !managed->licensed.is(false)) continue;
-    outcome += finding("hardware.throttled")
+    outcome += finding(cause::hardware_throttled)
                    .about(card)
                    .titled(say("hardware.unlicensed"))
                    .explained(say("hardware.unlicensed-why"))

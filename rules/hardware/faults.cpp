@@ -3,6 +3,7 @@
 #include <span>
 
 #include "knowledge/xid.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/cards.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
@@ -16,14 +17,18 @@ constexpr int most_contained_errors = 9;
 
 // Each kind of fault has a title and a fix, under "hardware.<kind>" and "hardware.<kind>-fix".
 RawFinding fault(const std::string& kind, const Device* card) {
-  return finding("hardware.fault").about(card).titled(say("hardware." + kind)).fix(say(cat("hardware.", kind, "-fix")));
+  return finding(cause::hardware_fault)
+      .about(card)
+      .titled(say("hardware." + kind))
+      .fix(say(cat("hardware.", kind, "-fix")));
 }
 
 // These leave open what was at fault.
 RawFinding needs_recovery(const Facts& facts, bool reboots, const Device* card,
                           const std::optional<std::string>& address) {
   // A reboot is asked for on every card, also on the sound ones.
-  RawFinding draft = finding("hardware.fault").about(reboots ? nullptr : card).explained(say("hardware.recovery-why"));
+  RawFinding draft =
+      finding(cause::hardware_fault).about(reboots ? nullptr : card).explained(say("hardware.recovery-why"));
   if (reboots) return draft.titled(say("hardware.needs-reboot")).fix(reboot(facts, say("hardware.needs-reboot-fix")));
   const std::string reset = address ? "sudo nvidia-smi --gpu-reset -i " + shell_quote(*address) : "";
   return draft.titled(say("hardware.needs-reset")).fix(say("hardware.needs-reset-fix"), on_linux_host(facts, reset));
@@ -33,7 +38,7 @@ std::optional<RawFinding> fault_of_xid(const Facts& facts, const KernelEvent& ev
   const auto [name, kind, severity, lasts, guessed] = xid_meaning(event);
   if (!severity) return std::nullopt;
   RawFinding draft = kind.starts_with("needs-") ? needs_recovery(facts, kind == "needs-reboot", card, event.pci_address)
-                     : kind == "chip"           ? finding("hardware.fault").about(card)
+                     : kind == "chip"           ? finding(cause::hardware_fault).about(card)
                                                 : fault(kind, card);
   if (guessed) draft.likely({});
   return draft.as(*severity).because(quote(cat("Xid ", event.xid.value_or(0), ": ", name)), facts.system.kernel.events);
@@ -53,7 +58,7 @@ RawFinding recovery_of(const Facts& facts, int action, const std::optional<std::
   const bool reboots = is_reboot(action);
   RawFinding draft = needs_recovery(facts, reboots, device_at(facts, address), address);
   // After a hang of the driver's firmware, that hang is the cause.
-  if (has_xid_of_kind(facts, address, "driver")) draft.about(device_at(facts, address)).id = "driver.unresponsive";
+  if (has_xid_of_kind(facts, address, "driver")) draft.about(device_at(facts, address)).id = cause::driver_unresponsive;
   return draft.as(reboots || action == 1 || action == 6 ? Severity::error : Severity::warning);
 }
 
@@ -86,7 +91,7 @@ std::optional<RawFinding> fault_of(const Facts& facts, const KernelEvent& event)
     case KernelEventKind::ring_timeout:
       return fault("reset", card)
           .as(live && works ? Severity::warning : Severity::error)
-          .likely({"driver.unresponsive", "workload.bug"});
+          .likely({cause::driver_unresponsive, cause::workload_bug});
     default:
       return std::nullopt;
   }
@@ -120,7 +125,7 @@ Outcome judge_nvml_status(const Fact<int>& status, const Device* card) {
   } else if (status.is(nvml_error::insufficient_power)) {
     draft = fault("no-power", card);
   } else if (status.is(nvml_error::reset_required)) {
-    draft = finding("hardware.fault").about(card);
+    draft = finding(cause::hardware_fault).about(card);
   } else {
     return not_applicable();
   }

@@ -1,6 +1,7 @@
 #include "rules/hardware/link.hpp"
 
 #include "knowledge/throughput.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/cards.hpp"
 
 namespace gpudoctor {
@@ -27,7 +28,7 @@ LinkLimits link_limits(const Facts& facts, const Device& card, const GpuState& s
 }
 
 RawFinding degraded_link(const Facts& facts, const Device& card) {
-  RawFinding draft = finding("hardware.pcie-degraded").about(card);
+  RawFinding draft = finding(cause::hardware_pcie_degraded).about(card);
   return is_in_guest(facts, card) ? draft.fix(say("hardware.link-on-host")) : draft;
 }
 

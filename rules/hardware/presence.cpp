@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "rules/access/mask.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
 #include "rules/hardware/rules.hpp"
@@ -31,7 +32,7 @@ Outcome judge_switched_off(const Facts& facts) {
   for (const ModprobeRule& rule : blocks_of(facts, "nvidia")) {
     const auto command = switch_back(rule);
     if (!command) continue;
-    RawFinding draft = finding("hardware.integrated-selected").about(sole_nvidia_card(facts));
+    RawFinding draft = finding(cause::hardware_integrated_selected).about(sole_nvidia_card(facts));
     draft.titled(say("hardware.switched-off")).because(quote(rule.text), rule.file);
     return draft.fix(say("hardware.switch-on").with("file", rule.file), on_linux_host(facts, *command));
   }
@@ -49,7 +50,7 @@ Outcome judge_rocm_choice(const Facts& facts) {
     const Device* card = device_at(facts, gpu->pci_address);
     if (!card || !card->integrated) return pass();
   }
-  RawFinding draft = finding("hardware.integrated-selected");
+  RawFinding draft = finding(cause::hardware_integrated_selected);
   cite_variable(draft, facts, selection.variable);
   draft.because(say("hardware.selects-integrated").with("gfx", selection.visible.front()->gfx), facts.amd.gpus);
   return draft.fix(say("hardware.unset-mask").with("name", selection.variable),
@@ -73,7 +74,7 @@ Outcome no_gpu(const Facts& facts) {
   if (!kernel_events(facts, KernelEventKind::fell_off_bus).empty()) return not_applicable();
   if (!cards.empty() && facts.source == FactSource::image) return undecided(facts.opencl.icds);
 
-  RawFinding draft = finding("hardware.no-gpu");
+  RawFinding draft = finding(cause::hardware_no_gpu);
   if (cards.empty()) draft.because(say("hardware.empty-bus"), bus);
   for (const Device* card : cards) {
     draft.titled(say("hardware.only-integrated")).explained(say("hardware.only-integrated-why"));
@@ -95,7 +96,7 @@ Outcome integrated_selected(const Facts& facts) {
 Outcome lacks_fp64(const Facts& facts) {
   if (!opencl_user(facts)) return not_applicable();
   if (!facts.opencl.icds) return undecided(facts.opencl.icds);
-  RawFinding draft = finding("hardware.no-fp64").as(Severity::info).titled(say("hardware.single-only"));
+  RawFinding draft = finding(cause::hardware_no_fp64).as(Severity::info).titled(say("hardware.single-only"));
   for (const Icd& icd : *facts.opencl.icds) {
     for (const OpenclPlatform& platform : icd.platforms.value_or({})) {
       for (const OpenclDevice& device : platform.devices) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rules/causes.hpp"
 #include "rules/install/fit.hpp"
 #include "rules/library/library.hpp"
 #include "rules/package/package.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 // Code that one of several cards lacks is only a warning, and another build may have it.
 bool speaks_against_build(const RawFinding& draft) {
-  return severity_of(draft) == Severity::error || draft.id == "package.arch-missing";
+  return severity_of(draft) == Severity::error || draft.id == cause::package_arch_missing;
 }
 
 // The machine's own faults, such as a device that is denied, are left out: no other build would cure them.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
+#include "rules/causes.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/library/dll_remedies.hpp"
 
@@ -185,7 +186,7 @@ RawFinding with_installation(RawFinding draft, const Facts& facts, const Install
 Outcome library_missing(const Facts& facts, const Installed& framework) {
   const Libraries libraries = libraries_in(LibraryState::absent, facts, framework);
   if (libraries.empty()) return nothing_found(framework);
-  return with_installation(library_finding(facts, framework, "library.missing", libraries), facts, framework);
+  return with_installation(library_finding(facts, framework, cause::library_missing, libraries), facts, framework);
 }
 
 // TensorFlow's oldest GPU builds link the driver, and so do not import on a machine that has no use for one.
@@ -194,7 +195,7 @@ Outcome needs_driver_without_card(const Facts& facts, const Installed& framework
     return not_applicable();
   for (const NeededLibrary& library : framework.libraries) {
     if (library.path || !is_driver_library(library.name) || library.needed_for != NeededFor::importing) continue;
-    return library_finding(facts, framework, "library.missing", {&library})
+    return library_finding(facts, framework, cause::library_missing, {&library})
         .explained(say("library.needs-driver-to-import"))
         .fix(install_cpu_build(facts, framework.name, framework.version));
   }
@@ -204,7 +205,8 @@ Outcome needs_driver_without_card(const Facts& facts, const Installed& framework
 Outcome library_wrong_version(const Facts& facts, const Installed& framework) {
   const Libraries libraries = libraries_in(LibraryState::other_version, facts, framework);
   if (libraries.empty()) return nothing_found(framework);
-  return with_installation(library_finding(facts, framework, "library.wrong-version", libraries), facts, framework);
+  return with_installation(library_finding(facts, framework, cause::library_wrong_version, libraries), facts,
+                           framework);
 }
 
 // ONNX Runtime finds pip's libraries only if the program asks it to, and its files do not say whether it does.
@@ -217,7 +219,7 @@ Outcome found_only_on_request(const Facts& facts, const Installed& framework) {
       has_card_for(facts, framework) == false) {
     return nothing_found(framework);
   }
-  return finding_about(facts, framework, "library.not-on-path")
+  return finding_about(facts, framework, cause::library_not_on_path)
       .as(Severity::info)
       .titled(say_of(framework, "library.on-request.title"))
       .because(say("library.other-copy").with("library", library->name), *library->path)
@@ -229,7 +231,7 @@ Outcome library_not_on_path(const Facts& facts, const Installed& framework) {
   if (libraries.empty()) return found_only_on_request(facts, framework);
   if (facts.source == FactSource::image)
     return undecided(say("library.path-unknown").with("library", libraries.front()->name));
-  return with_installation(library_finding(facts, framework, "library.not-on-path", libraries), facts, framework)
+  return with_installation(library_finding(facts, framework, cause::library_not_on_path, libraries), facts, framework)
       .fix(search_other_copies(facts, libraries));
 }
 
@@ -237,9 +239,9 @@ Outcome library_shadowed(const Facts& facts, const Installed& framework) {
   const Libraries libraries = libraries_in(LibraryState::shadowed, facts, framework);
   if (libraries.empty()) return nothing_found(framework);
   const auto any = [&](auto holds) { return std::ranges::any_of(libraries, holds); };
-  RawFinding draft = library_finding(facts, framework, "library.shadowed", libraries);
+  RawFinding draft = library_finding(facts, framework, cause::library_shadowed, libraries);
   if (!any([&](auto* library) { return surely_fails(framework, *library); })) {
-    draft.likely({"library.wrong-version"});
+    draft.likely({cause::library_wrong_version});
     if (!any([](auto* library) { return library->lacks_bundled_functions; }))
       draft.as(std::min(*draft.severity, Severity::warning));
   }
@@ -259,7 +261,7 @@ Outcome library_abi(const Facts& facts, const Installed& framework) {
   const Libraries libraries = libraries_in(LibraryState::old_abi, facts, framework);
   if (!libraries.empty()) {
     const NeededLibrary& library = *libraries.front();
-    RawFinding draft = library_finding(facts, framework, "library.abi", libraries);
+    RawFinding draft = library_finding(facts, framework, cause::library_abi, libraries);
     if (!is_dll(library.name)) return draft.fix(newer_system_library(facts, framework, library));
     for (Remedy& remedy : newer_msvc_runtime(facts, library)) draft.fix(std::move(remedy));
     return draft.explained(say("library.old-msvc"));
@@ -272,12 +274,12 @@ Outcome library_abi(const Facts& facts, const Installed& framework) {
 }  // namespace
 
 std::vector<Rule> library_rules() {
-  return {{"library.shadowed", each_framework<library_shadowed>},
-          {"library.wrong-version", each_framework<library_wrong_version>},
-          {"library.not-on-path", each_framework<library_not_on_path>},
-          {"library.missing", each_framework<library_missing>},
-          {"library.missing", each_framework<needs_driver_without_card>},
-          {"library.abi", each_framework<library_abi>}};
+  return {{cause::library_shadowed, each_framework<library_shadowed>},
+          {cause::library_wrong_version, each_framework<library_wrong_version>},
+          {cause::library_not_on_path, each_framework<library_not_on_path>},
+          {cause::library_missing, each_framework<library_missing>},
+          {cause::library_missing, each_framework<needs_driver_without_card>},
+          {cause::library_abi, each_framework<library_abi>}};
 }
 
 }  // namespace gpudoctor

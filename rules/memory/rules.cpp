@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rules/causes.hpp"
 #include "rules/driver/cards.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
@@ -57,7 +58,7 @@ Outcome judge_free_memory(const Facts& facts, const Device& card) {
     return undecided(say("memory.maybe-file-cache").with("used", format_bytes(*managed->state.memory_used_bytes)));
   }
 
-  RawFinding draft = finding("memory.held-by-others").about(card);
+  RawFinding draft = finding(cause::memory_held_by_others).about(card);
   if (measured) {
     draft.because(
         say("memory.in-use").with("used", format_bytes(*used)).with("total", format_bytes(*managed->memory_bytes)),
@@ -68,7 +69,7 @@ Outcome judge_free_memory(const Facts& facts, const Device& card) {
     cite_cuda_failure(draft.as(Severity::error), opened->context_status, "cuDevicePrimaryCtxRetain");
   if (crowded) return draft;
   if (is_joined_to_cpu(facts, card)) word_as_shared_memory(draft, facts);
-  return draft.likely({"driver.init-failed"});
+  return draft.likely({cause::driver_init_failed});
 }
 
 Outcome held_by_others(const Facts& facts) {
@@ -88,6 +89,6 @@ RawFinding& word_as_shared_memory(RawFinding& draft, const Facts& facts) {
                    on_linux_host(facts, "sync && echo 3 | sudo tee /proc/sys/vm/drop_caches"));
 }
 
-std::vector<Rule> memory_rules() { return {{"memory.held-by-others", held_by_others}}; }
+std::vector<Rule> memory_rules() { return {{cause::memory_held_by_others, held_by_others}}; }
 
 }  // namespace gpudoctor

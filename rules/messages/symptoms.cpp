@@ -4,6 +4,7 @@
 
 #include "base/table.hpp"
 #include "engine/catalog.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/rules.hpp"
 #include "rules/hardware/rules.hpp"
 #include "rules/install/resolver.hpp"
@@ -37,20 +38,22 @@ std::optional<Framework> framework_concerned(const Facts& facts, const RawFindin
 }
 
 void fit_remedy(const Facts& facts, RawFinding& draft) {
-  if (draft.id != "package.cpu-build" && draft.id != "package.arch-missing" && draft.id != "package.wrong-vendor")
+  if (draft.id != cause::package_cpu_build && draft.id != cause::package_arch_missing &&
+      draft.id != cause::package_wrong_vendor)
     return;
   const auto framework = framework_concerned(facts, draft);
   // Without the card, a command could pick a build that fails in the same way.
-  if (!framework || (draft.id != "package.cpu-build" && gpus(facts).empty())) return;
+  if (!framework || (draft.id != cause::package_cpu_build && gpus(facts).empty())) return;
   Remedy remedy = install_gpu_build(facts, framework->name, framework->version);
   if (!remedy.command.empty()) draft.fix(std::move(remedy));
 }
 
 // The words that the machine's own rules have for such a card.
 void fit_wording(const Facts& facts, const Signs& signs, RawFinding& draft) {
-  if (signs.find("grace-card") && draft.id == "driver.fabric-manager") word_for_rack(draft);
-  if (signs.find("grace-card") && draft.id == "memory.held-by-others") word_as_shared_memory(draft, facts);
-  if (signs.find("contained-xid") && signs.find("ecc-error") && !signs.find("gpu-lost") && draft.id == "hardware.fault")
+  if (signs.find("grace-card") && draft.id == cause::driver_fabric_manager) word_for_rack(draft);
+  if (signs.find("grace-card") && draft.id == cause::memory_held_by_others) word_as_shared_memory(draft, facts);
+  if (signs.find("contained-xid") && signs.find("ecc-error") && !signs.find("gpu-lost") &&
+      draft.id == cause::hardware_fault)
     word_as_contained(draft);
 }
 
@@ -143,7 +146,9 @@ Outcome quoted_findings(const Facts& facts) {
 
 }  // namespace
 
-std::vector<Rule> symptoms_rules() { return {{"workload.bug", known_messages}, {"workload.bug", quoted_findings}}; }
+std::vector<Rule> symptoms_rules() {
+  return {{cause::workload_bug, known_messages}, {cause::workload_bug, quoted_findings}};
+}
 
 const LogEvent* overruled_symptom(const Facts& facts) {
   const auto& symptoms = facts.log.symptoms;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "rules/causes.hpp"
 #include "rules/driver/cards.hpp"
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
@@ -123,7 +124,7 @@ Outcome no_platform(const Facts& facts) {
   if (!environment_icds(facts).empty()) return pass();
   if (waits_for_own_loader(facts)) return environment_not_run(facts);
   if (is_blind_to_system(facts)) {
-    RawFinding draft = opencl_gap(facts, "opencl.no-platform");
+    RawFinding draft = opencl_gap(facts, cause::opencl_no_platform);
     if (opencl.icds.value_or({}).empty()) draft.fix(install_opencl(facts, main_card(facts)));
     return link_system_into_conda(draft, facts);
   }
@@ -132,7 +133,7 @@ Outcome no_platform(const Facts& facts) {
     if (!opencl.icds.is_settled()) return opencl_user(facts) ? undecided(opencl.icds) : not_applicable();
     if (const auto unasked = unasked_icd(facts)) return undecided(*unasked);
   }
-  RawFinding draft = opencl_gap(facts, "opencl.no-platform");
+  RawFinding draft = opencl_gap(facts, cause::opencl_no_platform);
   const bool lacks_loader = opencl.loader.is_absent() && !opencl.environment;
   if (lacks_loader) draft.because(say("opencl.no-loader"), opencl.loader);
   if (lacks_loader && !opencl.icds.value_or({}).empty()) {
@@ -158,7 +159,8 @@ Outcome broken_icd(const Facts& facts) {
       outcome += icd.platforms ? pass() : undecided(icd.platforms);
       continue;
     }
-    RawFinding draft = finding("opencl.broken-icd").because(say("opencl.names").with("library", icd.library), icd.file);
+    RawFinding draft =
+        finding(cause::opencl_broken_icd).because(say("opencl.names").with("library", icd.library), icd.file);
     draft.because(quote(*icd.load_error), icd.load_error);
     if (icd.library.ends_with('\r')) {
       draft.fix(say("opencl.crlf"), "sudo sed -i 's/\\r$//' " + shell_quote(icd.file));
@@ -177,7 +179,7 @@ Outcome broken_icd(const Facts& facts) {
       outcome += still_starting(facts, stuck);
       continue;
     }
-    RawFinding draft = finding("opencl.broken-icd");
+    RawFinding draft = finding(cause::opencl_broken_icd);
     cite_stuck_call(draft, stuck);
     draft.titled(say("opencl.stuck").with("call", stuck.call));
     for (const Icd& icd : icds) {
@@ -201,7 +203,7 @@ Outcome no_gpu_device(const Facts& facts) {
   if (const auto unasked = unasked_icd(facts); unasked && !is_blind_to_system(facts)) return undecided(*unasked);
   if (own.empty() && (platforms.empty() || is_blind_to_system(facts))) return not_applicable();
 
-  RawFinding draft = opencl_gap(facts, "opencl.no-gpu-device").about(card);
+  RawFinding draft = opencl_gap(facts, cause::opencl_no_gpu_device).about(card);
   cite_card(draft, facts, *card);
   for (const Icd& icd : own)
     draft.because(say("opencl.own-lacks-gpu").with("library", base_name(icd.library)), icd.file);
@@ -224,8 +226,9 @@ Outcome no_gpu_device(const Facts& facts) {
 }  // namespace
 
 std::vector<Rule> opencl_rules() {
-  return {
-      {"opencl.no-platform", no_platform}, {"opencl.broken-icd", broken_icd}, {"opencl.no-gpu-device", no_gpu_device}};
+  return {{cause::opencl_no_platform, no_platform},
+          {cause::opencl_broken_icd, broken_icd},
+          {cause::opencl_no_gpu_device, no_gpu_device}};
 }
 
 }  // namespace gpudoctor

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
+#include "rules/causes.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/stack.hpp"
@@ -38,7 +39,7 @@ RawFinding unfit_build(const Facts& facts, const Installed& framework, const std
   draft.titled(say_of(framework, cause + ".title").with("backend", backend_title(*framework.backend)))
       .because(say_of(framework, key).with("backend", backend_label(framework)), framework.source, framework.line);
   draft.because(say("package.has-card").with("model", card.model), card.name);
-  if (framework.assumed_backend) draft.likely({"package.wrong-python"});
+  if (framework.assumed_backend) draft.likely({cause::package_wrong_python});
   if (is_gpu_optional(facts, framework)) {
     return draft.as(Severity::info)
         .explained(say_of(framework, "package.integrated-radeon"))
@@ -59,7 +60,7 @@ Outcome cpu_build(const Facts& facts, const Installed& framework) {
   if (framework.backend != Backend::cpu) return pass();
   const auto cards = candidate_cards(facts);
   if (cards.empty()) return without_cards(facts);
-  return unfit_build(facts, framework, "package.cpu-build", *cards.front());
+  return unfit_build(facts, framework, cause::package_cpu_build, *cards.front());
 }
 
 Outcome wrong_vendor(const Facts& facts, const Installed& framework) {
@@ -72,8 +73,8 @@ Outcome wrong_vendor(const Facts& facts, const Installed& framework) {
   if (std::ranges::any_of(own, can_serve)) return pass();
   // A log may show one card of several, and a driver speaks for a card that it does not show.
   if (!knows_all_cards(facts) && vendor == Vendor::nvidia && driver_version(facts.nvidia)) return pass();
-  RawFinding draft = unfit_build(facts, framework, "package.wrong-vendor", *cards.front());
-  return knows_all_cards(facts) ? draft : draft.likely({"driver.missing"});
+  RawFinding draft = unfit_build(facts, framework, cause::package_wrong_vendor, *cards.front());
+  return knows_all_cards(facts) ? draft : draft.likely({cause::driver_missing});
 }
 
 Outcome binaries_for_another_processor(const Facts& facts, const Installed& framework) {
@@ -83,7 +84,7 @@ Outcome binaries_for_another_processor(const Facts& facts, const Installed& fram
   const bool foreign =
       facts.source == FactSource::machine && bits == 64 && processor && *processor != *framework.machine;
   if (bits == *facts.python.bits && !foreign) return pass();
-  return finding_about(facts, framework, "package.platform-unsupported")
+  return finding_about(facts, framework, cause::package_platform_unsupported)
       .titled(say_of(framework, "package.other-processor.title"))
       .explained(say("package.other-processor"))
       .because(say_of(framework, "package.built-for").with("backend", *framework.machine), framework.source)
@@ -97,7 +98,7 @@ Outcome narrow_python(const Facts& facts) {
   const Fact<int>& bits = facts.python.bits;
   if (!bits || !facts.frameworks.empty() || compute_cards(facts).empty()) return not_applicable();
   if (*bits == 64) return pass();
-  return finding("package.platform-unsupported")
+  return finding(cause::package_platform_unsupported)
       .about(facts.python, {})
       .as(Severity::warning)
       .titled(say("package.narrow-python.title"))
@@ -122,7 +123,7 @@ Outcome no_build_for_platform(const Facts& facts, const Installed& framework) {
   // AMD's builds for Windows only lag behind; package.cpu-build says which to take.
   if (here && here->has_device_packages()) return pass();
   if (here && here->release.first(2) >= std::min(Version(framework.version), anywhere->release).first(2)) return pass();
-  return unfit_build(facts, framework, "package.platform-unsupported", *compute_cards(facts).front())
+  return unfit_build(facts, framework, cause::package_platform_unsupported, *compute_cards(facts).front())
       .because(say_of(framework, "package.no-build-for").with("platform", target.platform), facts.system.os.family);
 }
 
@@ -133,7 +134,7 @@ Outcome cpu_isa(const Facts& facts, const Installed& framework) {
   Strings lacking = framework.instruction_sets;
   std::erase_if(lacking, [&](const std::string& set) { return has(*offered, set); });
   if (lacking.empty()) return pass();
-  return finding_about(facts, framework, "package.cpu-isa")
+  return finding_about(facts, framework, cause::package_cpu_isa)
       .because(say_of(framework, "package.needs-instructions").with("sets", join(lacking, ", ")), framework.source)
       .because(say("package.lacks-instructions").with("model", facts.system.cpu.model.value_or("CPU")), offered);
 }
@@ -141,12 +142,12 @@ Outcome cpu_isa(const Facts& facts, const Installed& framework) {
 }  // namespace
 
 std::vector<Rule> build_rules() {
-  return {{"package.platform-unsupported", each_framework<binaries_for_another_processor>},
-          {"package.platform-unsupported", each_framework<no_build_for_platform>},
-          {"package.platform-unsupported", narrow_python},
-          {"package.cpu-isa", each_framework<cpu_isa>},
-          {"package.cpu-build", each_framework<cpu_build>},
-          {"package.wrong-vendor", each_framework<wrong_vendor>}};
+  return {{cause::package_platform_unsupported, each_framework<binaries_for_another_processor>},
+          {cause::package_platform_unsupported, each_framework<no_build_for_platform>},
+          {cause::package_platform_unsupported, narrow_python},
+          {cause::package_cpu_isa, each_framework<cpu_isa>},
+          {cause::package_cpu_build, each_framework<cpu_build>},
+          {cause::package_wrong_vendor, each_framework<wrong_vendor>}};
 }
 
 }  // namespace gpudoctor

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
+#include "rules/causes.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/stack.hpp"
@@ -92,7 +93,7 @@ Outcome judge_conflict(const Facts& facts, const ConflictingPackages& conflictin
   // In separate folders the first on the path hides the other, and both stay whole.
   if (!share_a_folder(facts, variants) && framework && framework->backend != Backend::cpu) return pass();
 
-  RawFinding draft = finding("package.cpu-gpu-conflict").about(facts.python, conflicting.import_name);
+  RawFinding draft = finding(cause::package_cpu_gpu_conflict).about(facts.python, conflicting.import_name);
   draft.titled(say("package.conflict.title").with("package", package_title(conflicting.import_name)));
   for (const Distribution* variant : variants) {
     const bool overwritten = variant->files.value_or({}).changed > 0;
@@ -122,6 +123,6 @@ Outcome cpu_gpu_conflict(const Facts& facts) {
 
 }  // namespace
 
-std::vector<Rule> conflict_rules() { return {{"package.cpu-gpu-conflict", cpu_gpu_conflict}}; }
+std::vector<Rule> conflict_rules() { return {{cause::package_cpu_gpu_conflict, cpu_gpu_conflict}}; }
 
 }  // namespace gpudoctor

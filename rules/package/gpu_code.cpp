@@ -6,6 +6,7 @@
 #include "knowledge/nvidia.hpp"
 #include "knowledge/packages.hpp"
 #include "knowledge/rocm.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
 #include "rules/install/resolver.hpp"
@@ -69,7 +70,7 @@ Remedy code_for_radeon(const Facts& facts, const Installed& framework, const std
 }
 
 RawFinding no_code_for(const Facts& facts, const Installed& framework, const Device& card, Message why) {
-  RawFinding draft = finding_about(facts, framework, "package.arch-missing");
+  RawFinding draft = finding_about(facts, framework, cause::package_arch_missing);
   draft.about(card)
       .titled(say_of(framework, "package.arch-missing.title").with("model", card.model))
       .because(std::move(why), framework.source, framework.line)
@@ -99,7 +100,7 @@ Outcome code_for_card(const Facts& facts, const Installed& framework, const Devi
     return no_code_for(facts, framework, card,
                        say_of(framework, "package.only-ptx").with("architecture", sm_name(newest)))
         .as(Severity::warning)
-        .likely({"driver.too-old"});
+        .likely({cause::driver_too_old});
   }
   if (fit != CodeFit::no_code) {
     const bool unseen = framework.assumed_architectures && facts.source != FactSource::log;
@@ -114,7 +115,7 @@ Outcome code_for_card(const Facts& facts, const Installed& framework, const Devi
     draft.because(say("package.partial-code").with("architectures", join(framework.partial_architectures, " ")),
                   framework.source);
   }
-  return framework.assumed_architectures ? draft.likely({"driver.too-old"}) : draft;
+  return framework.assumed_architectures ? draft.likely({cause::driver_too_old}) : draft;
 }
 
 Outcome arch_missing(const Facts& facts, const Installed& framework) {
@@ -174,7 +175,7 @@ Outcome driver_older_than_build(const Facts& facts, const Installed& framework) 
     return fit == DriverFit::unknown ? undecided(say_of(framework, "package.runtime-unknown")) : pass();
   }
   const Version needed = fit == DriverFit::too_old ? runtime_of(framework) : ptx_release_of(framework);
-  RawFinding draft = finding_about(facts, framework, "driver.too-old");
+  RawFinding draft = finding_about(facts, framework, cause::driver_too_old);
   draft.titled(say_of(framework, "package.driver-too-old.title").with("cuda", needed.text()))
       .because(say_of(framework, "package.built-for").with("backend", backend_label(framework)), framework.source,
                framework.line);
@@ -184,7 +185,7 @@ Outcome driver_older_than_build(const Facts& facts, const Installed& framework) 
         .because(say("package.needs-ptx").with("model", ptx_card->model).with("cuda", needed.text()), framework.source,
                  framework.line);
   }
-  if (framework.assumed_backend) draft.likely({"package.cpu-build"});
+  if (framework.assumed_backend) draft.likely({cause::package_cpu_build});
   // A build needs no root and no reboot, so it comes first where there is one.
   Remedy build = build_for_the_cards(facts, framework);
   if (!build.command.empty()) draft.fix(std::move(build));
@@ -202,7 +203,7 @@ Outcome driver_older_than_toolkit(const Facts& facts) {
   const DriverFit fit = driver_fit(Version(toolkit->version), target_of(facts).cuda_ceiling);
   if (fit == DriverFit::unknown) return undecided(facts.nvidia.cuda.version);
   if (fit != DriverFit::too_old) return pass();
-  RawFinding draft = finding("driver.too-old").as(Severity::info).titled(say("package.toolkit-too-new.title"));
+  RawFinding draft = finding(cause::driver_too_old).as(Severity::info).titled(say("package.toolkit-too-new.title"));
   draft.because(say("package.toolkit-is").with("cuda", toolkit->version), toolkit);
   return add_driver_ceiling(draft, facts).fix(driver_for(facts, Version(toolkit->version), false));
 }
@@ -217,7 +218,7 @@ Outcome toolkit_mismatch(const Facts& facts, const Installed& framework) {
   if (!built) return undecided(say_of(framework, "package.runtime-unknown"));
   if (Version(toolkit->version)[0] == built[0]) return pass();
 
-  RawFinding draft = finding_about(facts, framework, "toolkit.mismatch")
+  RawFinding draft = finding_about(facts, framework, cause::toolkit_mismatch)
                          .as(Severity::info)
                          .explained(say("package.only-for-compiling"));
   draft.because(say("package.toolkit-is").with("cuda", toolkit->version), toolkit)
@@ -241,10 +242,10 @@ Outcome toolkit_mismatch(const Facts& facts, const Installed& framework) {
 }  // namespace
 
 std::vector<Rule> gpu_code_rules() {
-  return {{"package.arch-missing", each_framework<arch_missing>},
-          {"driver.too-old", each_framework<driver_older_than_build>},
-          {"driver.too-old", driver_older_than_toolkit},
-          {"toolkit.mismatch", each_framework<toolkit_mismatch>}};
+  return {{cause::package_arch_missing, each_framework<arch_missing>},
+          {cause::driver_too_old, each_framework<driver_older_than_build>},
+          {cause::driver_too_old, driver_older_than_toolkit},
+          {cause::toolkit_mismatch, each_framework<toolkit_mismatch>}};
 }
 
 }  // namespace gpudoctor

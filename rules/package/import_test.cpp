@@ -1,6 +1,7 @@
 // What came of really importing a framework, under --deep.
 #include <algorithm>
 
+#include "rules/causes.hpp"
 #include "rules/install/command.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/stack.hpp"
@@ -22,13 +23,13 @@ RawFinding with_last_output(RawFinding draft, const ImportTest& trial) {
 Outcome failed_import(const Facts& facts, const Installed& framework) {
   const ImportTest& trial = *framework.trial;
   if (contains(trial.error.value_or(""), "SIGILL"))
-    return with_last_output(finding_about(facts, framework, "package.cpu-isa"), trial);
+    return with_last_output(finding_about(facts, framework, cause::package_cpu_isa), trial);
   const std::string python = program_for_shell(facts, facts.python.executable.value_or("python"));
   // Where the import went well, importing again would show nothing.
   const std::string command = trial.version ? "gpudoctor check --deep --json --python " +
                                                   quote_for_shell(facts, facts.python.executable.value_or("python"))
                                             : cat(python, " -c ", quote_for_shell(facts, "import " + framework.name));
-  return with_last_output(finding_about(facts, framework, "package.fails-to-run"), trial)
+  return with_last_output(finding_about(facts, framework, cause::package_fails_to_run), trial)
       .titled(say_of(framework, "package.fails-to-run.title"))
       .fix(say("package.see-whole-error"), command);
 }
@@ -36,7 +37,7 @@ Outcome failed_import(const Facts& facts, const Installed& framework) {
 Outcome imported_without_gpu(const Facts& facts, const Installed& framework) {
   if (framework.backend == Backend::cpu || framework.gpu_optional || has_card_for(facts, framework) != true)
     return pass();
-  return with_last_output(finding_about(facts, framework, "workload.on-cpu"), *framework.trial)
+  return with_last_output(finding_about(facts, framework, cause::workload_on_cpu), *framework.trial)
       .as(Severity::error)
       .titled(say_of(framework, "package.sees-no-gpu.title"))
       .explained(say("package.sees-no-gpu"))
@@ -56,9 +57,9 @@ Outcome tried(const Facts& facts, const Installed& framework) {
     case ImportResult::not_run:
       return undecided(absent(Absence::untrusted, framework.trial->error.value_or(framework.source)));
     case ImportResult::wrong_result:
-      return finding_about(facts, framework, "hardware.wrong-results")
+      return finding_about(facts, framework, cause::hardware_wrong_results)
           .because(say_of(framework, "package.wrong-result"), import_source)
-          .likely({"package.arch-missing", "rocm.bad-override"});
+          .likely({cause::package_arch_missing, cause::rocm_bad_override});
     case ImportResult::failed:
     case ImportResult::crashed:
       break;
@@ -70,7 +71,7 @@ Outcome tried(const Facts& facts, const Installed& framework) {
 Outcome unused_instructions(const Facts& facts, const Installed& framework) {
   for (const std::string& line : framework.trial ? framework.trial->output : Strings{}) {
     if (contains(line, "rebuild TensorFlow with") || contains(line, "was not compiled to use")) {
-      return finding_about(facts, framework, "package.cpu-isa-unused").because(quote(line), import_source);
+      return finding_about(facts, framework, cause::package_cpu_isa_unused).because(quote(line), import_source);
     }
   }
   return not_applicable();
@@ -79,8 +80,8 @@ Outcome unused_instructions(const Facts& facts, const Installed& framework) {
 }  // namespace
 
 std::vector<Rule> import_test_rules() {
-  return {{"package.fails-to-run", each_framework<tried>},
-          {"package.cpu-isa-unused", each_framework<unused_instructions>}};
+  return {{cause::package_fails_to_run, each_framework<tried>},
+          {cause::package_cpu_isa_unused, each_framework<unused_instructions>}};
 }
 
 }  // namespace gpudoctor

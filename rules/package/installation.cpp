@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
+#include "rules/causes.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/reinstall.hpp"
@@ -48,7 +49,7 @@ Outcome missing_files(const Facts& facts) {
   }
   for (const Distribution* distribution : broken) {
     const FileCheck& files = *distribution->files;
-    outcome += finding("package.broken-install")
+    outcome += finding(cause::package_broken_install)
                    .about(facts.python, framework_of(*distribution))
                    .titled(say("package.broken.title").with("package", distribution->name))
                    .because(say("package.files-missing")
@@ -79,7 +80,7 @@ Outcome damaged_files(const Facts& facts, const Installed& framework) {
     return framework.machine ? pass() : not_applicable();
   }
   RawFinding draft =
-      finding_about(facts, framework, "package.broken-install").titled(say_of(framework, "package.broken.title"));
+      finding_about(facts, framework, cause::package_broken_install).titled(say_of(framework, "package.broken.title"));
   std::vector<const Distribution*> owners;
   for (const DamagedFile& file : framework.damaged) {
     draft.because(say("package.file-damaged").with("file", base_name(file.path)).with("detail", file.detail),
@@ -104,7 +105,7 @@ Outcome leftovers_of_pip(const Facts& facts) {
   for (const std::string& path : facts.python.leftovers.value_or({})) {
     for (const GpuPackage& package : gpu_packages()) {
       if ('~' + package.name.substr(1) != base_name(path) || find_framework(facts.frameworks, package.name)) continue;
-      outcome += finding("package.broken-install")
+      outcome += finding(cause::package_broken_install)
                      .about(facts.python, package.name)
                      .titled(say("package.broken.title").with("package", package.title))
                      .because(say("package.set-aside").with("package", package.title), path)
@@ -123,7 +124,7 @@ Outcome broken_install(const Facts& facts) {
 Outcome pip_serves_another_python(const Facts& facts) {
   const Fact<OtherPython>& other = facts.python.other;
   if (!other) return other.is_absent() ? pass() : not_applicable();
-  RawFinding draft = finding("package.wrong-python").about(facts.python, {});
+  RawFinding draft = finding(cause::package_wrong_python).about(facts.python, {});
   draft.because(say("package.python-runs").with("python", facts.python.executable.value_or("python")), "PATH");
   draft.because(say("package.pip-serves").with("python", other->executable), other);
   if (other->frameworks.empty() || !installed_frameworks(facts).empty()) {
@@ -148,7 +149,7 @@ Outcome built_for_another_python(const Facts& facts, const Installed& framework)
   if (!framework.python_version) return not_applicable();
   if (!facts.python.version) return undecided(facts.python.version);
   if (Version(*framework.python_version) == Version(*facts.python.version).first(2)) return pass();
-  return finding_about(facts, framework, "package.wrong-python")
+  return finding_about(facts, framework, cause::package_wrong_python)
       .because(say_of(framework, "package.for-python").with("python", *framework.python_version), framework.source)
       .because(quote("Python " + *facts.python.version), facts.python.version)
       .fix(say("package.leave-foreign-folder").with("folder", dir_name(dir_name(framework.source))))
@@ -159,7 +160,7 @@ Outcome built_for_another_python(const Facts& facts, const Installed& framework)
 Outcome interpreter_gone(const Facts& facts) {
   const Fact<int>& program = facts.python.bits;
   if (facts.source != FactSource::machine || !program.is_absent()) return not_applicable();
-  return finding("package.wrong-python")
+  return finding(cause::package_wrong_python)
       .about(facts.python, {})
       .titled(say("package.no-interpreter.title"))
       .explained(say("package.no-interpreter"))
@@ -175,7 +176,7 @@ Outcome wrong_python(const Facts& facts) {
 }  // namespace
 
 std::vector<Rule> installation_rules() {
-  return {{"package.broken-install", broken_install}, {"package.wrong-python", wrong_python}};
+  return {{cause::package_broken_install, broken_install}, {cause::package_wrong_python, wrong_python}};
 }
 
 }  // namespace gpudoctor

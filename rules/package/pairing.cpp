@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
+#include "rules/causes.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/reinstall.hpp"
@@ -108,7 +109,7 @@ Outcome extension_and_torch(const Facts& facts, const Installed& extension) {
   if (torch->backend == Backend::cpu && extension.backend != Backend::cpu && !compute_cards(facts).empty())
     return not_applicable();
 
-  RawFinding draft = finding_about(facts, extension, "package.version-mismatch");
+  RawFinding draft = finding_about(facts, extension, cause::package_version_mismatch);
   const bool other_release = add_release_evidence(draft, extension, *torch);
   const bool other_binary = add_binary_evidence(draft, facts, extension, *torch);
   if (draft.evidence.empty()) return pass();
@@ -134,7 +135,7 @@ Outcome parts_of_jax(const Facts& facts, const Installed& framework) {
   const Distribution* jaxlib = find_distribution(facts.python, "jaxlib");
   if (framework.name != "jax" || !jax || !jaxlib) return not_applicable();
   bool matched = jaxlib_serves_jax(framework, *jax, *jaxlib);
-  RawFinding draft = finding_about(facts, framework, "package.version-mismatch");
+  RawFinding draft = finding_about(facts, framework, cause::package_version_mismatch);
   std::string extra;
   for (const Distribution& part : *facts.python.distributions) {
     if (package_of_distribution(part.name) != gpu_package("jax")) continue;
@@ -162,7 +163,7 @@ Outcome numpy_too_new(const Facts& facts, const Installed& framework) {
     const auto about_part = [&](const char* key) {
       return say(key).with("package", part.name).with("version", part.version).with("requirement", "numpy" + limit);
     };
-    return finding_about(facts, framework, "package.version-mismatch")
+    return finding_about(facts, framework, cause::package_version_mismatch)
         .titled(about_part("package.mismatch.title").with("base", "NumPy " + numpy->version))
         .explained(say("package.unstated-limit"))
         .because(about_part("package.requires"), part.source, part.line)
@@ -177,9 +178,9 @@ Outcome numpy_too_new(const Facts& facts, const Installed& framework) {
 }  // namespace
 
 std::vector<Rule> pairing_rules() {
-  return {{"package.version-mismatch", each_framework<extension_and_torch>},
-          {"package.version-mismatch", each_framework<parts_of_jax>},
-          {"package.version-mismatch", each_framework<numpy_too_new>}};
+  return {{cause::package_version_mismatch, each_framework<extension_and_torch>},
+          {cause::package_version_mismatch, each_framework<parts_of_jax>},
+          {cause::package_version_mismatch, each_framework<numpy_too_new>}};
 }
 
 }  // namespace gpudoctor

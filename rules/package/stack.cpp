@@ -4,6 +4,7 @@
 
 #include "knowledge/build_tag.hpp"
 #include "knowledge/packages.hpp"
+#include "rules/causes.hpp"
 #include "rules/install/target.hpp"
 
 namespace gpudoctor {
@@ -145,8 +146,8 @@ std::string backend_label(const Framework& framework) {
 }
 
 bool decides_gpu_use(std::string_view cause_id) {
-  return has({"package.cpu-build", "package.arch-missing", "package.fails-to-run", "driver.too-old", "library.missing",
-              "opencl.no-platform", "opencl.no-gpu-device"},
+  return has({cause::package_cpu_build, cause::package_arch_missing, cause::package_fails_to_run, cause::driver_too_old,
+              cause::library_missing, cause::opencl_no_platform, cause::opencl_no_gpu_device},
              cause_id);
 }
 

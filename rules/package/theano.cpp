@@ -1,6 +1,7 @@
 // Theano reaches a GPU through pygpu and libgpuarray, and only when its flags say so.
 #include <algorithm>
 
+#include "rules/causes.hpp"
 #include "rules/driver/stack.hpp"
 #include "rules/install/command.hpp"
 #include "rules/install/target.hpp"
@@ -56,7 +57,7 @@ Outcome theano_and_pygpu(const Facts& facts, const Installed& theano) {
   if (theano.name != "theano" || !pygpu) return not_applicable();
   const auto expected = setting_of(theano, "gpuarray_api");
   const auto offered = setting_of(*pygpu, "gpuarray_api");
-  RawFinding draft = finding_about(facts, theano, "package.version-mismatch");
+  RawFinding draft = finding_about(facts, theano, cause::package_version_mismatch);
   if (expected && offered) {
     if (*expected == *offered) return pass();
     draft.because(say_of(theano, "package.expects-api").with("api", *expected), expected)
@@ -78,7 +79,7 @@ Outcome theano_without_pygpu(const Facts& facts, const Installed& theano) {
   if (theano.name != "theano" || !asks_for_gpuarray(theano) || facts.source == FactSource::log) return not_applicable();
   if (installed_named(installed_frameworks(facts), "pygpu")) return pass();
   const auto device = setting_of(theano, "device");
-  return finding_about(facts, theano, "library.missing")
+  return finding_about(facts, theano, cause::library_missing)
       .titled(say_of(theano, "library.missing.title").with("library", "pygpu"))
       .because(quote("device=" + *device), device)
       .fix(install_pygpu(facts, theano));
@@ -89,7 +90,7 @@ Outcome theano_told_to_use_cpu(const Facts& facts, const Installed& theano) {
   if (theano.name != "theano" || !device || gpus(facts).empty()) return not_applicable();
   if (*device != "cpu") return pass();
   const bool nvidia = !gpus(facts, Vendor::nvidia).empty();
-  return finding_about(facts, theano, "workload.on-cpu")
+  return finding_about(facts, theano, cause::workload_on_cpu)
       .as(compute_cards(facts).empty() ? Severity::info : Severity::warning)
       .titled(say("package.theano-on-cpu.title"))
       .explained(say("package.theano-on-cpu"))
@@ -115,7 +116,7 @@ Outcome theano_needs_fp64(const Facts& facts, const Installed& theano) {
   if (all_have(true)) return pass();
   // The flag counts platforms in the loader's order, which cannot be told from here.
   if (!all_have(false)) return undecided(say("package.theano-device-unknown"));
-  return finding_about(facts, theano, "hardware.no-fp64")
+  return finding_about(facts, theano, cause::hardware_no_fp64)
       .because(quote("floatX=float64"), precision)
       .because(say("package.no-fp64").with("model", cards.front().first.model), cards.front().second)
       .fix(say("package.use-float32"), with_theano_flag(facts, theano, "floatX", "float32"));
@@ -124,10 +125,10 @@ Outcome theano_needs_fp64(const Facts& facts, const Installed& theano) {
 }  // namespace
 
 std::vector<Rule> theano_rules() {
-  return {{"package.version-mismatch", each_framework<theano_and_pygpu>},
-          {"library.missing", each_framework<theano_without_pygpu>},
-          {"workload.on-cpu", each_framework<theano_told_to_use_cpu>},
-          {"hardware.no-fp64", each_framework<theano_needs_fp64>}};
+  return {{cause::package_version_mismatch, each_framework<theano_and_pygpu>},
+          {cause::library_missing, each_framework<theano_without_pygpu>},
+          {cause::workload_on_cpu, each_framework<theano_told_to_use_cpu>},
+          {cause::hardware_no_fp64, each_framework<theano_needs_fp64>}};
 }
 
 }  // namespace gpudoctor

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rules/causes.hpp"
 #include "rules/driver/cards.hpp"
 #include "rules/driver/stack.hpp"
 #include "rules/package/stack.hpp"
@@ -25,14 +26,14 @@ std::optional<std::string> cause_among(const Report& report, const Device* devic
 }
 
 constexpr std::string_view closing_causes =
-    "hardware.no-gpu hardware.fault hardware.integrated-selected driver.* access.* container.*gpu container.wsl-driver "
-    "rocm.platform";
+    "hardware.no-gpu hardware.fault hardware.integrated-selected driver.* access.* container.*gpu "
+    "container.wsl-driver rocm.platform";
 
 // A card can open and still be unfit for work.
 const Finding* disqualifying(const Report& report, const Device& device) {
   for (const Finding& finding : report.findings) {
-    const bool grave = finding.id == "hardware.fault" || finding.id == "hardware.wrong-results" ||
-                       (finding.id == "driver.unresponsive" && finding.subject);
+    const bool grave = finding.id == cause::hardware_fault || finding.id == cause::hardware_wrong_results ||
+                       (finding.id == cause::driver_unresponsive && finding.subject);
     const bool sure = finding.severity == Severity::error && finding.confidence == Confidence::certain;
     // A fault that names no card is one of NVIDIA's driver or switches.
     const bool concerned = finding.subject ? finding.subject == device.name : device.vendor == Vendor::nvidia;
@@ -48,9 +49,9 @@ bool takes_away(const Finding& finding, const Device* device) {
   if (!finding.subject)
     return error && device->vendor == (finding.id.starts_with("rocm.") ? Vendor::amd : Vendor::nvidia);
   // The kernel offers ROCm a card that its libraries have dropped.
-  if (finding.id == "driver.unsupported-gpu" && device->vendor != Vendor::nvidia) return false;
+  if (finding.id == cause::driver_unsupported_gpu && device->vendor != Vendor::nvidia) return false;
   // A lost card is no error beside one that works, but a broken library that is none is only NVML.
-  return finding.subject == device->name && (error || finding.id != "driver.broken-library");
+  return finding.subject == device->name && (error || finding.id != cause::driver_broken_library);
 }
 
 // The first of these that certainly holds, by its root.
@@ -90,7 +91,8 @@ std::optional<Answer> why_unknown(const Report& report, std::string_view api) {
   for (const StuckCall& stuck : report.facts.stuck_calls) {
     if (!api.empty() && stuck.api != api) continue;
     if (may_be_starting(report.facts, stuck)) return Answer{std::nullopt, why_still_starting(report.facts, stuck)};
-    return Answer{std::nullopt, say("absence." + name_of(stuck.how)).with("source", stuck.call), "driver.unresponsive"};
+    return Answer{std::nullopt, say("absence." + name_of(stuck.how)).with("source", stuck.call),
+                  cause::driver_unresponsive};
   }
   if (const auto unasked = unasked_driver(report.facts, api)) return Answer{std::nullopt, why_absent(*unasked)};
   return std::nullopt;
@@ -98,14 +100,14 @@ std::optional<Answer> why_unknown(const Report& report, std::string_view api) {
 
 // ROCm's masks hide a card from its programs and not from the kernel's list.
 bool is_masked(const Report& report, const Device& device) {
-  return device.vendor == Vendor::amd && cause_among(report, &device, "access.hidden-by-env");
+  return device.vendor == Vendor::amd && cause_among(report, &device, cause::access_hidden_by_env);
 }
 
 // The kernel also lists a card that the installed ROCm has no code for.
 const Finding* dropped_by_rocm(const Report& report, const Device& device) {
   for (const Finding& finding : report.findings) {
     const bool stands = finding.severity == Severity::error && !has(report.ignored, finding.id);
-    if (stands && finding.id == "driver.unsupported-gpu" && finding.subject == device.name) return &finding;
+    if (stands && finding.id == cause::driver_unsupported_gpu && finding.subject == device.name) return &finding;
   }
   return nullptr;
 }
@@ -120,8 +122,9 @@ Answer no_device(const Report& report, std::string_view api) {
   const auto cause = cause_among(report, nullptr, closing_causes);
   // Under WSL and on a Jetson the GPU is not on the bus, and only a running driver shows it.
   const bool may_be_off_bus =
-      report.facts.source == FactSource::image && !cause_among(report, nullptr, "hardware.no-gpu");
-  const bool may_be_unasked = unasked_driver(report.facts, api) && !cause_among(report, nullptr, "hardware.no-gpu");
+      report.facts.source == FactSource::image && !cause_among(report, nullptr, cause::hardware_no_gpu);
+  const bool may_be_unasked =
+      unasked_driver(report.facts, api) && !cause_among(report, nullptr, cause::hardware_no_gpu);
   if (!unknown || (report.facts.pci.gpus && !may_be_off_bus && !may_be_unasked))
     return {false, say("require.no-gpu"), cause};
   const auto closed = closed_in_image(report, nullptr, api);
@@ -169,13 +172,13 @@ Answer FrameworkCheck::on(const Device* card) const {
     const Python& python = report_.facts.python;
     if (python.executable.is_absent()) return {false, say("require.no-python")};
     if (!python.distributions.is_settled()) return {std::nullopt, why_absent(python.distributions)};
-    return {false, say("require.not-installed"), cause_among(report_, nullptr, "package.wrong-python")};
+    return {false, say("require.not-installed"), cause_among(report_, nullptr, cause::package_wrong_python)};
   }
   const Message found = quote(cat(framework_->name, ' ', framework_->version));
   for (const RawFinding& error : errors_) {
     if (concerns(error.subject, card)) return {false, found, cause_among(report_, card, error.id).value_or(error.id)};
   }
-  if (framework_->backend == Backend::cpu) return {false, found, "package.cpu-build"};
+  if (framework_->backend == Backend::cpu) return {false, found, cause::package_cpu_build};
   const std::string_view api = api_of(framework_->backend.value_or(Backend::cpu));
   Answer answer = card ? opens(report_, *card, api) : no_device(report_, api);
   if (answer.met != true) return answer;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "knowledge/nvidia.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/require/answer.hpp"
 
@@ -29,7 +30,7 @@ Remedy driver_that_meets(const Facts& facts, const Demand& demand) {
 RawFinding driver_falls_short(const Facts& facts, const Demand& demand, const Message& actual) {
   const bool cuda = demand.need == Need::cuda_version;
   const Fact<std::string> driver = driver_version(facts.nvidia);
-  return finding("driver.too-old")
+  return finding(cause::driver_too_old)
       .titled(say("require.old-driver").with("requirement", demand.expression))
       .explained(say("require.old-driver-explained"))
       .because(cuda ? actual : say("driver.version").with("version", *driver),
@@ -47,7 +48,7 @@ Answer driver_answer(const Report& report, const Demand& demand) {
   if (found) {
     const Message actual = cuda ? say("require.ceiling").with("version", found.text()) : quote(*driver);
     if (found >= demand.version) return {true, actual};
-    return {false, actual, "driver.too-old", driver_falls_short(facts, demand, actual)};
+    return {false, actual, cause::driver_too_old, driver_falls_short(facts, demand, actual)};
   }
   if (!facts.stuck_calls.empty() || !driver.is_absent()) return answer_of_absence(driver);
   const auto cards = gpus(facts, Vendor::nvidia);
@@ -69,7 +70,8 @@ Answer fp64_answer(const Facts& facts, const Device& device) {
       }
     }
   }
-  return {fp64, quote(device.model), fp64 == false ? std::optional<std::string>("hardware.no-fp64") : std::nullopt};
+  return {fp64, quote(device.model),
+          fp64 == false ? std::optional<std::string>(cause::hardware_no_fp64) : std::nullopt};
 }
 
 Answer fp32_answer(const Facts& facts, const Device& device, double least) {
@@ -86,7 +88,7 @@ Answer rocm_answer(const Report& report, const Device& card, std::span<const Rul
   const Facts& facts = report.facts;
   const Fact<std::string>& version = facts.amd.rocm_version;
   for (const Finding& fault : report.findings) {
-    if (fault.id == "rocm.bad-override" && fault.severity == Severity::error && !has(report.ignored, fault.id))
+    if (fault.id == cause::rocm_bad_override && fault.severity == Severity::error && !has(report.ignored, fault.id))
       return {false, quote(fault.title), fault.id};
   }
   if (version) return {true, quote(card.model)};
@@ -99,8 +101,8 @@ Answer rocm_answer(const Report& report, const Device& card, std::span<const Rul
   if (best) return *best;
   if (!version.is_absent()) return answer_of_absence(version);
   if (is_unreadable(facts.python.distributions)) return answer_of_absence(facts.python.distributions);
-  return {false, say("require.no-rocm"), "driver.missing",
-          finding("driver.missing")
+  return {false, say("require.no-rocm"), cause::driver_missing,
+          finding(cause::driver_missing)
               .about(card)
               .titled(say("require.rocm-missing"))
               .explained(say("require.rocm-missing-why"))

@@ -4,6 +4,7 @@
 
 #include "knowledge/gpu_code.hpp"
 #include "knowledge/rocm.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
 #include "rules/package/stack.hpp"
@@ -62,11 +63,11 @@ Remedy correct_override(const Facts& facts, const std::string& gfx) {
 
 RawFinding misfit_override(const Facts& facts, const Device& card, const Version& claimed) {
   const std::string& gfx = *card.architecture;
-  RawFinding draft = finding("rocm.bad-override").about(card).fix(correct_override(facts, gfx));
+  RawFinding draft = finding(cause::rocm_bad_override).about(card).fix(correct_override(facts, gfx));
   cite_variable(draft, facts, gfx_override);
   if (!claimed) return draft.because(say("rocm.malformed"), facts.amd.gpus);
   const bool once_worked = is_rdna1_as_rdna2(gfx, claimed);
-  if (once_worked && !oldest_rocm_in_use(facts)) draft.likely({"package.arch-missing"});
+  if (once_worked && !oldest_rocm_in_use(facts)) draft.likely({cause::package_arch_missing});
   return draft.because(
       say(once_worked ? "rocm.no-longer" : "rocm.other-family").with("gfx", gfx).with("claimed", gfx_name(claimed)),
       facts.amd.gpus);

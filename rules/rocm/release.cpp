@@ -5,6 +5,7 @@
 
 #include "knowledge/gpu_code.hpp"
 #include "knowledge/rocm.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/stack.hpp"
 #include "rules/rocm/override.hpp"
 
@@ -32,7 +33,7 @@ Listing listing_of(const Facts& facts, const std::string& gfx) {
 RawFinding unsupported_card(const Facts& facts, const Device& card, const Listing& listing, bool surely_fails) {
   const Amd& amd = facts.amd;
   const std::string& gfx = *card.architecture;
-  RawFinding draft = finding("driver.unsupported-gpu").about(card);
+  RawFinding draft = finding(cause::driver_unsupported_gpu).about(card);
   draft.as(surely_fails ? loss_of(facts, card) : Severity::warning)
       .titled(say("rocm.unsupported").with("version", *amd.rocm_version).with("gfx", gfx))
       .because(say("rocm.release").with("version", *amd.rocm_version), amd.rocm_version);

@@ -1,6 +1,7 @@
 // The kernel's side of AMD's compute stack.
 #include "rules/rocm/rules.hpp"
 
+#include "rules/causes.hpp"
 #include "rules/driver/stack.hpp"
 #include "rules/rocm/override.hpp"
 #include "rules/rocm/release.hpp"
@@ -22,13 +23,13 @@ Outcome judge_platform(const Facts& facts, const Device& card) {
   }
 
   const Severity loss = card.usable && !is_rocm_set_up(facts) ? Severity::info : loss_of(facts, card);
-  RawFinding draft = finding("rocm.platform").about(card).as(loss);
+  RawFinding draft = finding(cause::rocm_platform).about(card).as(loss);
   cite_card(draft, facts, card);
   if (!refusals.empty()) {
     cite_event(draft, facts, refusals.back());
     return draft.titled(say("rocm.no-atomics")).fix(say("rocm.no-atomics-fix"));
   }
-  if (may_be_container(facts)) draft.likely({"container.no-gpu"});
+  if (may_be_container(facts)) draft.likely({cause::container_no_gpu});
   if (!lacks_kfd) return draft.because(say("rocm.not-in-topology"), facts.amd.gpus);
   return draft.because(say("container.no-node").with("path", "/dev/kfd"), nodes).fix(say("rocm.no-kfd-fix"));
 }
@@ -41,7 +42,7 @@ Outcome platform_lacks(const Facts& facts) {
   }
   if (facts.source != FactSource::log || !gpus(facts, Vendor::amd).empty()) return outcome;
   for (const KernelEvent& event : kernel_events(facts, KernelEventKind::no_pcie_atomics)) {
-    RawFinding draft = finding("rocm.platform").titled(say("rocm.no-atomics")).fix(say("rocm.no-atomics-fix"));
+    RawFinding draft = finding(cause::rocm_platform).titled(say("rocm.no-atomics")).fix(say("rocm.no-atomics-fix"));
     cite_event(draft, facts, event);
     outcome += draft;
   }
@@ -51,9 +52,9 @@ Outcome platform_lacks(const Facts& facts) {
 }  // namespace
 
 std::vector<Rule> rocm_rules() {
-  return {{"rocm.bad-override", bad_override},
-          {"rocm.platform", platform_lacks},
-          {"driver.unsupported-gpu", release_lacks_card}};
+  return {{cause::rocm_bad_override, bad_override},
+          {cause::rocm_platform, platform_lacks},
+          {cause::driver_unsupported_gpu, release_lacks_card}};
 }
 
 }  // namespace gpudoctor

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "knowledge/nvidia.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/stack.hpp"
@@ -57,7 +58,7 @@ Outcome judge_absent_nvcc(const Facts& facts) {
     }
   }
   if (!compiling_package(facts) && !spare) return not_applicable();
-  RawFinding draft = compiler_fault(facts, "toolkit.missing").because(say("toolkit.no-nvcc"), toolkits.nvcc);
+  RawFinding draft = compiler_fault(facts, cause::toolkit_missing).because(say("toolkit.no-nvcc"), toolkits.nvcc);
   if (!compiling_package(facts)) draft.as(Severity::info);
   cite_variable(draft, facts, "CUDA_HOME");
   if (!spare) return draft;
@@ -75,7 +76,7 @@ Outcome compiler_missing(const Facts& facts) {
   }
   if (is_windows(facts) || toolkits.gcc_version) return pass();
   if (!toolkits.gcc_version.is_absent()) return compiler_unknown(facts);
-  RawFinding draft = compiler_fault(facts, "toolkit.missing").titled(say("toolkit.no-host-compiler"));
+  RawFinding draft = compiler_fault(facts, cause::toolkit_missing).titled(say("toolkit.no-host-compiler"));
   if (!compiling_package(facts)) draft.as(Severity::info);
   return draft.because(say("toolkit.no-gcc"), toolkits.gcc_version)
       .fix(say("toolkit.install-gcc"), install_packages(facts, {{Distro::debian, "g++"},
@@ -103,7 +104,7 @@ Outcome host_compiler_too_new(const Facts& facts) {
   if (!newest) return undecided(say("toolkit.unknown-release").with("version", toolkit->version));
   if (Version(*gcc)[0] <= *newest) return pass();
 
-  RawFinding draft = compiler_fault(facts, "toolkit.host-compiler");
+  RawFinding draft = compiler_fault(facts, cause::toolkit_host_compiler);
   // A log lists the versions of a machine on which nothing may have been compiled.
   if (facts.source == FactSource::log) draft.as(Severity::info);
   cite_toolkit(draft, toolkit);
@@ -131,7 +132,7 @@ Outcome judge_target(const Facts& facts, const Device& card) {
   const bool dropped = capability < release->min_capability;
   if (!dropped && capability <= release->max_capability) return pass();
 
-  RawFinding draft = compiler_fault(facts, "toolkit.arch-unsupported").about(card);
+  RawFinding draft = compiler_fault(facts, cause::toolkit_arch_unsupported).about(card);
   if (facts.source == FactSource::log) draft.as(Severity::info);
   cite_toolkit(draft, toolkit);
   draft.because(say("toolkit.range")
@@ -159,9 +160,9 @@ Outcome cannot_target_card(const Facts& facts) {
 }  // namespace
 
 std::vector<Rule> toolkit_rules() {
-  return {{"toolkit.missing", compiler_missing},
-          {"toolkit.host-compiler", host_compiler_too_new},
-          {"toolkit.arch-unsupported", cannot_target_card}};
+  return {{cause::toolkit_missing, compiler_missing},
+          {cause::toolkit_host_compiler, host_compiler_too_new},
+          {cause::toolkit_arch_unsupported, cannot_target_card}};
 }
 
 }  // namespace gpudoctor

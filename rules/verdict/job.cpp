@@ -1,4 +1,5 @@
 // A sound machine is no verdict on a job.
+#include "rules/causes.hpp"
 #include "rules/verdict/verdict.hpp"
 
 namespace gpudoctor {
@@ -9,12 +10,12 @@ Verdict verdict_on_job(const Diagnosis& diagnosis) {
   const int status = job.exit_status.value_or(0);
   if (status != 0 && status != 130 && status != 143)
     return unproven(Verdict::Proof::lacking, say("verdict.job-failed").with("status", status));
-  if (has(diagnosis.report.passed, "workload.data-loader-bound")) {
+  if (has(diagnosis.report.passed, cause::workload_data_loader_bound)) {
     return {Verdict::Proof::shown, say("verdict.job-busy")
                                        .with("idle", cat(fixed(100 * job.idle_share.value_or(0), 0), '%'))
                                        .with("most", fixed(job.max_speedup.value_or(1), 1))};
   }
-  for (const char* id : {"workload.data-loader-bound", "workload.on-cpu"}) {
+  for (const char* id : {cause::workload_data_loader_bound, cause::workload_on_cpu}) {
     const auto outcome = diagnosis.outcomes.find(id);
     if (outcome != diagnosis.outcomes.end() && !outcome->second.undecided_reasons.empty())
       return unproven(Verdict::Proof::lacking, outcome->second.undecided_reasons.front().reason);

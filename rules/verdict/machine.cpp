@@ -4,6 +4,7 @@
 
 #include "engine/notes.hpp"
 #include "knowledge/packages.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/cards.hpp"
 #include "rules/driver/stack.hpp"
 #include "rules/package/stack.hpp"
@@ -194,7 +195,7 @@ Verdict proof_of(const Diagnosis& diagnosis, const Cards& ready, const Software&
   for (const Finding& finding : report.findings) {
     if (!is_fault(finding) || !has(report.ignored, finding.id)) continue;
     add_once(ignored, finding.id);
-    excuses_lack = excuses_lack || finding.severity == Severity::error || finding.id == "hardware.no-gpu";
+    excuses_lack = excuses_lack || finding.severity == Severity::error || finding.id == cause::hardware_no_gpu;
   }
   if (!ignored.empty() && (excuses_lack || !ready.empty()))
     return {shown, say("verdict.only-ignored").with("ids", join(ignored, ", "))};

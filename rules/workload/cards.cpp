@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rules/access/mask.hpp"
+#include "rules/causes.hpp"
 #include "rules/driver/cards.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/workload/stall.hpp"
@@ -45,7 +46,7 @@ Outcome judge_clocks_of_job(const Facts& facts, const Workload& job, const Watch
   const GpuState state = managed != nullptr ? managed->state : GpuState{};
   const bool lowered = state.power_limit_w && *state.power_limit_w < 0.9 * state.default_power_limit_w.value_or(0);
 
-  RawFinding draft = finding("hardware.throttled").about(card);
+  RawFinding draft = finding(cause::hardware_throttled).about(card);
   if (load.thermal_slowdown > lasting_slowdown) {
     draft.titled(say("performance.hot")).fix(say("performance.hot-fix"));
     draft.because(say("workload.hot").with("share", whole_percent(*load.thermal_slowdown)), "NVML");
@@ -99,7 +100,8 @@ Outcome judge_card_memory(const Facts& facts, const Workload& job, const Watched
   const auto takes_all = [](const Rank& rank) { return rank.framework == "tensorflow" || rank.framework == "jax"; };
   if (*gpu.load.memory_bytes < nearly_full * total || (!held_by_others && std::ranges::any_of(job.ranks, takes_all)))
     return pass();
-  RawFinding draft = finding(held_by_others ? "memory.held-by-others" : "workload.memory-pressure").about(card);
+  RawFinding draft =
+      finding(held_by_others ? cause::memory_held_by_others : cause::workload_memory_pressure).about(card);
   draft.because(
       say("workload.card-full").with("used", size_text(gpu.load.memory_bytes)).with("total", size_text(total)),
       gpu.pci_address);
@@ -107,7 +109,7 @@ Outcome judge_card_memory(const Facts& facts, const Workload& job, const Watched
     return draft.because(say("workload.others-memory").with("size", size_text(gpu.load.others_memory_bytes)),
                          gpu.pci_address);
   // An allocator's cache looks the same from outside.
-  return draft.fix(say("workload.fix-card-memory")).likely({"memory.exhausted"});
+  return draft.fix(say("workload.fix-card-memory")).likely({cause::memory_exhausted});
 }
 
 }  // namespace
@@ -117,7 +119,7 @@ Outcome judge_sharing(const Facts& facts, const Workload& job) {
     const double others = gpu.load.others.value_or(0);
     if (others < notable_neighbours)
       return gpu.load.unattributed > 0.5 ? undecided(say("workload.unattributed")) : pass();
-    RawFinding draft = finding("workload.gpu-shared").about(device_at(facts, gpu.pci_address));
+    RawFinding draft = finding(cause::workload_gpu_shared).about(device_at(facts, gpu.pci_address));
     draft.because(say("workload.shared")
                       .with("others", whole_percent(others))
                       .with("job", whole_percent(gpu.load.job.value_or(0))),
@@ -149,7 +151,7 @@ Outcome judge_unused_gpus(const Facts& facts, const Workload& job) {
   }
   if (idle.empty()) return pass();
   const double given = used + static_cast<double>(idle.size());
-  RawFinding draft = finding("workload.gpus-unused");
+  RawFinding draft = finding(cause::workload_gpus_unused);
   draft.because(say("workload.unused")
                     .with("used", fixed(used, 0))
                     .with("given", fixed(given, 0))
@@ -173,7 +175,7 @@ Outcome judge_memory_pressure(const Facts& facts, const Workload& job) {
   Outcome outcome = each_used_gpu(job, [&](const WatchedGpu& gpu) { return judge_card_memory(facts, job, gpu); });
   const MachineLoad& machine = job.machine;
   if (machine.shm_bytes > 0.0 && machine.shm_used_bytes > 0.9 * *machine.shm_bytes) {
-    outcome += finding("workload.memory-pressure")
+    outcome += finding(cause::workload_memory_pressure)
                    .because(say("workload.shm-full")
                                 .with("used", size_text(machine.shm_used_bytes))
                                 .with("total", size_text(machine.shm_bytes)),
@@ -186,7 +188,7 @@ Outcome judge_memory_pressure(const Facts& facts, const Workload& job) {
   // Major faults alone are how a mapped data set is read.
   if (*machine.available_bytes > (faults > thrashing_faults ? 0.1 : 0.02) * *machine.memory_bytes)
     return outcome += pass();
-  return outcome += finding("workload.memory-pressure")
+  return outcome += finding(cause::workload_memory_pressure)
                         .because(say("workload.memory-low")
                                      .with("free", size_text(machine.available_bytes))
                                      .with("total", size_text(machine.memory_bytes))

@@ -1,6 +1,7 @@
 // A stall in words: how idle the GPU is, where the time goes, and what a fix could gain.
 #include <algorithm>
 
+#include "rules/causes.hpp"
 #include "rules/workload/stall.hpp"
 
 namespace gpudoctor {
@@ -19,25 +20,27 @@ struct Wording {
 
 Wording wording_of(Bottleneck bottleneck) {
   using enum Activity;
-  const char* loader = "workload.data-loader-bound";
+  const char* loader = cause::workload_data_loader_bound;
   switch (bottleneck) {
     case Bottleneck::loader_in_main:
-      return {loader, "workload.main-loads", {loading}, {"workload.host-bound"}};
+      return {loader, "workload.main-loads", {loading}, {cause::workload_host_bound}};
     case Bottleneck::loader_in_helpers:
-      return {
-          loader, "workload.main-awaits", {input_wait, blocked, loading}, {"workload.host-bound", "workload.io-bound"}};
+      return {loader,
+              "workload.main-awaits",
+              {input_wait, blocked, loading},
+              {cause::workload_host_bound, cause::workload_io_bound}};
     case Bottleneck::storage:
-      return {"workload.io-bound", "workload.main-awaits-data", {disk_wait, network_wait, input_wait}, {loader}};
+      return {cause::workload_io_bound, "workload.main-awaits-data", {disk_wait, network_wait, input_wait}, {loader}};
     case Bottleneck::small_steps:
-      return {"workload.too-small",
+      return {cause::workload_too_small,
               "workload.main-launches",
               {gpu_call, gpu_wait, framework, blocked},
-              {"workload.host-bound"}};
+              {cause::workload_host_bound}};
     default:
-      return {"workload.host-bound",
+      return {cause::workload_host_bound,
               "workload.main-computes",
               {computing, framework, sleeping, blocked, collective},
-              {"workload.too-small", loader}};
+              {cause::workload_too_small, loader}};
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "rules/causes.hpp"
 #include "rules/workload/cards.hpp"
 #include "rules/workload/stall.hpp"
 
@@ -11,8 +12,8 @@ namespace {
 
 constexpr double least_steady_seconds = 2.4;
 constexpr double working_cores = 0.2;
-constexpr std::array<std::string_view, 4> stall_causes{"workload.data-loader-bound", "workload.io-bound",
-                                                       "workload.too-small", "workload.host-bound"};
+constexpr std::array<std::string_view, 4> stall_causes{cause::workload_data_loader_bound, cause::workload_io_bound,
+                                                       cause::workload_too_small, cause::workload_host_bound};
 
 bool is_gpu_readable(const Workload& job) {
   return std::ranges::any_of(job.gpus, [](const WatchedGpu& gpu) { return gpu.load.busy.has_value(); });
@@ -89,10 +90,10 @@ Outcome runs_on_cpu(const Facts& facts) {
     return undecided(say("workload.asleep"));
   // Another user's libraries and files cannot be seen, and nor can every vendor's load.
   if (!rank.inspected && job.contact == GpuContact::none) return undecided(say("workload.not-ours"));
-  RawFinding draft = finding("workload.on-cpu");
+  RawFinding draft = finding(cause::workload_on_cpu);
   cite_cpu_work(draft, job);
   const bool cannot_start_later = ended || (rank.framework == "torch" && !rank.framework_has_gpu_code);
-  if (job.contact >= GpuContact::inferred) return draft.likely({"workload.too-small", "workload.host-bound"});
+  if (job.contact >= GpuContact::inferred) return draft.likely({cause::workload_too_small, cause::workload_host_bound});
   return cannot_start_later ? draft : draft.because(say("workload.may-start"), "").likely({});
 }
 
@@ -109,11 +110,11 @@ std::vector<Rule> workload_rules() {
           {stall_causes[1], stalled_by<1>},
           {stall_causes[2], stalled_by<2>},
           {stall_causes[3], stalled_by<3>},
-          {"workload.on-cpu", runs_on_cpu},
-          {"workload.gpu-shared", at_steady_state<judge_sharing>},
-          {"workload.gpus-unused", at_steady_state<judge_unused_gpus>},
-          {"workload.memory-pressure", at_steady_state<judge_memory_pressure>},
-          {"hardware.throttled", at_steady_state<judge_throttling>}};
+          {cause::workload_on_cpu, runs_on_cpu},
+          {cause::workload_gpu_shared, at_steady_state<judge_sharing>},
+          {cause::workload_gpus_unused, at_steady_state<judge_unused_gpus>},
+          {cause::workload_memory_pressure, at_steady_state<judge_memory_pressure>},
+          {cause::hardware_throttled, at_steady_state<judge_throttling>}};
 }
 
 }  // namespace gpudoctor

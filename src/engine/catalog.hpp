@@ -1,12 +1,4 @@
-// The words: every *.messages file in the project, compiled in.
-//
-//   [driver.module-version]         a message
-//   en: kernel module {version}
-//   zh: 内核模块 {version}
-//
-// A cause is an entry with `severity`, `title`, `explanation`, `fix` (each of the three as .en and .zh), and optionally
-// `command`, `explains`, `except` for what it would otherwise explain through other causes, and `symptom: yes`.
-// An indented line continues the one above.
+// The words and the causes. docs/extending.md gives the format of their TOML files.
 #pragma once
 
 #include "model/message.hpp"
@@ -25,5 +17,7 @@ bool is_symptom(std::string_view id);
 CauseEntry describe_cause(std::string_view id, Language language);
 // Whether `root` can be the reason for `consequence`, directly or through other causes.
 bool explains(std::string_view root, std::string_view consequence);
+// Whether a change that `diff` shows can lead to this cause, also where the finding's evidence does not name it.
+bool can_bring_about(std::string_view changed_path, std::string_view id);
 
 }  // namespace gpudoctor

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/pattern.hpp"
+#include "engine/catalog.hpp"
 #include "report/snapshot.hpp"
 
 namespace gpudoctor {
@@ -24,37 +25,6 @@ int place_of(const std::string& path) {
   const std::string name = is_gpu_package(path) ? "gpu-packages" : path;
   const auto matches = [&](const std::string& pattern) { return wildcard_match(pattern, name); };
   return static_cast<int>(std::ranges::find_if(order, matches) - order.begin());
-}
-
-// The changes that can bring a cause about, whether or not its evidence names them.
-bool can_cause(const std::string& path, const std::string& cause) {
-  static const std::vector<std::pair<std::string_view, std::string_view>> links = {
-      {"driver.library-mismatch", "driver.*version"},
-      {"driver.not-loaded", "system.kernel"},
-      {"driver.secure-boot", "system.secure_boot"},
-      {"driver.missing", "driver.*"},
-      {"driver.wrong-module", "*.kernel_module"},
-      {"driver.too-old", "driver.version"},
-      {"driver.unsupported-gpu", "driver.version"},
-      {"driver.stub", "variables.LD_*"},
-      {"driver.compat-misuse", "variables.LD_*"},
-      {"library.*", "variables.LD_*"},
-      {"package.cpu-build", "frameworks.*.backend"},
-      {"package.wrong-vendor", "frameworks.*.backend"},
-      {"package.arch-missing", "frameworks.*.architectures"},
-      {"driver.too-old", "frameworks.*.runtime_version"},
-      {"access.permission", "access.*"},
-      {"access.busy", "*.compute_mode"},
-      {"access.busy", "*.mig"},
-      {"hardware.throttled", "*.power_limit_w"},
-      {"hardware.pcie-degraded", "*_link_*"},
-      {"hardware.no-gpu", "cards.*"},
-      {"container.*", "system.container"},
-      {"container.shm-small", "system.shm"},
-      {"toolkit.*", "toolkit.*"},
-      {"opencl.*", "opencl.*"}};
-  return std::ranges::any_of(
-      links, [&](const auto& link) { return wildcard_match(link.first, cause) && wildcard_match(link.second, path); });
 }
 
 bool names(const Finding& finding, const std::string& path) {
@@ -139,7 +109,7 @@ std::vector<Change> changes_between(const Report& before, const Report& after) {
   if (findings.empty()) findings = findings_only_in(before, after);
   for (Change& change : changes) {
     change.suspect = std::ranges::any_of(findings, [&](const Finding& finding) {
-      return !finding.caused_by && (can_cause(change.path, finding.id) || names(finding, change.path));
+      return !finding.caused_by && (can_bring_about(change.path, finding.id) || names(finding, change.path));
     });
   }
   // A package goes before the libraries that it brings.

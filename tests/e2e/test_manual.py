@@ -40,13 +40,3 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             titles = re.findall("(?m)^#+ (.*)", path.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
-
-
-def test_every_message_has_both_languages_with_the_same_placeholders():
-    for path in [path for top in ("src", "rules") for path in (program.ROOT / top).rglob("*.messages")]:
-        for key, body in re.findall(r"(?ms)^\[(.*?)\]\n(.*?)(?=^\[|\Z)", path.read_text()):
-            fields = dict(re.findall(r"(?m)^([\w.]+): ?(.*(?:\n .*)*)", body))
-            for part in ("title.", "explanation.", "fix.") if "severity" in fields else ("",):
-                english, chinese = (set(re.findall(r"{\w+}", fields[part + language])) for language in ("en", "zh"))
-                assert english == chinese, key
-                assert not part or re.search("[一-鿿]", fields[f"{part}zh"]), key

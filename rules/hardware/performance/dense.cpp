@@ -1,3 +1,4 @@
+#include "rules/causes.hpp"
 #include "rules/hardware/performance/rules.hpp"
 
 namespace gpudoctor {
@@ -9,7 +10,8 @@ Outcome judge_race(const DenseRace& race, const Device& gpu, int batch) {
   if (!lap) return undecided(say("performance.batch-not-run").with("batch", batch));
   if (lap->gpu < lap->cpu) return pass();
 
-  RawFinding draft = finding("workload.too-small").about(gpu).titled(say("performance.cpu-wins").with("batch", batch));
+  RawFinding draft =
+      finding(cause::workload_too_small).about(gpu).titled(say("performance.cpu-wins").with("batch", batch));
   draft.because(say("performance.step").with("gpu", fixed(lap->gpu, 0)).with("cpu", fixed(lap->cpu, 0)),
                 "bench --dense");
   if (const auto from = race.gpu_wins_from()) return draft.fix(say("performance.raise-batch").with("batch", *from));

@@ -1,11 +1,12 @@
 #include "engine/notes.hpp"
+#include "rules/causes.hpp"
 #include "rules/hardware/performance/rules.hpp"
 
 namespace gpudoctor {
 namespace {
 
 Outcome judge_results(const Facts& facts, const Device& device) {
-  RawFinding wrong = finding("hardware.wrong-results");
+  RawFinding wrong = finding(cause::hardware_wrong_results);
   bool verified = false;
   for (const Measurement& figure : facts.measurements) {
     if (figure.device != device.name) continue;

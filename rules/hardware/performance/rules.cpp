@@ -1,11 +1,12 @@
 #include "rules/hardware/performance/rules.hpp"
+#include "rules/causes.hpp"
 
 namespace gpudoctor {
 
 std::vector<Rule> performance_rules() {
-  return {{"hardware.wrong-results", kernels_wrong_results}, {"hardware.throttled", kernels_throttled},
-          {"workload.gpu-shared", kernels_gpu_shared},       {"hardware.slow", kernels_slow},
-          {"hardware.pcie-degraded", kernels_narrow_link},   {"workload.too-small", dense_too_small}};
+  return {{cause::hardware_wrong_results, kernels_wrong_results}, {cause::hardware_throttled, kernels_throttled},
+          {cause::workload_gpu_shared, kernels_gpu_shared},       {cause::hardware_slow, kernels_slow},
+          {cause::hardware_pcie_degraded, kernels_narrow_link},   {cause::workload_too_small, dense_too_small}};
 }
 
 }  // namespace gpudoctor

@@ -1,6 +1,7 @@
 // Why a card falls short: its clocks are held down, it is shared, or neither.
 #include <algorithm>
 
+#include "rules/causes.hpp"
 #include "rules/hardware/performance/rules.hpp"
 #include "rules/hardware/performance/score.hpp"
 
@@ -36,7 +37,7 @@ std::optional<RawFinding> held_by_heat(const BenchScore& card) {
   const bool reported = card.held_by("hw_thermal") || card.held_by("sw_thermal");
   if (!reported && !card.held_by("temperature_limit")) return std::nullopt;
   const GpuState& state = card.load->latest;
-  RawFinding draft = finding("hardware.throttled").titled(say("performance.hot")).fix(say("performance.hot-fix"));
+  RawFinding draft = finding(cause::hardware_throttled).titled(say("performance.hot")).fix(say("performance.hot-fix"));
   draft.because(reported ? say("performance.hot-reason") : say("performance.hot-sensor"), state.clock_reasons);
   int hottest = 0;
   for (const LoadSample* sample : card.computing) hottest = std::max(hottest, sample->temperature_c.value_or(0));
@@ -46,7 +47,7 @@ std::optional<RawFinding> held_by_heat(const BenchScore& card) {
 
 std::optional<RawFinding> held_by_power(const BenchScore& card) {
   const GpuState& state = card.load->latest;
-  RawFinding draft = finding("hardware.throttled");
+  RawFinding draft = finding(cause::hardware_throttled);
   if (card.held_by("power_brake") || card.held_by("hw_slowdown")) {
     draft.titled(say("performance.braked")).fix(say("performance.braked-fix"));
     return draft.because(say("performance.braked-reason"), state.clock_reasons);
@@ -70,7 +71,7 @@ std::optional<RawFinding> held_by_setting(const BenchScore& card) {
   if (!card.held_by("application_clocks") || card.clock_share().value_or(1) >= least_designed_clock)
     return std::nullopt;
   const std::string which = shell_quote(card.device->pci_address.value_or("0"));
-  return finding("hardware.throttled")
+  return finding(cause::hardware_throttled)
       .titled(say("performance.locked"))
       .fix(say("performance.locked-fix"),
            cat("sudo nvidia-smi -i ", which, " -rgc; sudo nvidia-smi -i ", which, " -rac"));
@@ -105,8 +106,8 @@ std::optional<RawFinding> sharing_of(const BenchScore& card) {
   const bool suspect = newcomer || (!neighbours.empty() && (!before.utilization || busy >= 10));
   if (!working && !(suspect && card.falls_short())) return std::nullopt;
 
-  RawFinding draft = finding("workload.gpu-shared").about(card.device).fix(say("performance.shared-fix"));
-  if (!working) draft.likely({"hardware.slow"});
+  RawFinding draft = finding(cause::workload_gpu_shared).about(card.device).fix(say("performance.shared-fix"));
+  if (!working) draft.likely({cause::hardware_slow});
   if (busy > 0) draft.because(say("performance.busy-before").with("percent", busy), before.utilization);
   for (const GpuProcess& process : neighbours)
     draft.because(say("performance.neighbour").with("pid", process.pid).with("name", process.name), before.processes);
@@ -148,7 +149,7 @@ void cite_better_packages(RawFinding& draft, const BenchScore& card, const std::
 Outcome judge_speed(const BenchScore& card, const std::vector<BenchScore>& all) {
   if (card.computing.empty() || throttling_of(card) || sharing_of(card)) return not_applicable();
   if (card.is_share) return undecided(say("performance.only-a-share").with("device", card.device->name));
-  RawFinding draft = finding("hardware.slow").about(card.device);
+  RawFinding draft = finding(cause::hardware_slow).about(card.device);
   bool judged = false;
   for (const Measurement* figure : card.figures) {
     judged = judged || card.can_judge(*figure);
@@ -161,8 +162,8 @@ Outcome judge_speed(const BenchScore& card, const std::vector<BenchScore>& all) 
   cite_clock(draft, card);
   const GpuState& state = card.load->latest;
   Strings unseen;
-  if (!state.clock_reasons) unseen.emplace_back("hardware.throttled");
-  if (!state.processes || !state.utilization) unseen.emplace_back("workload.gpu-shared");
+  if (!state.clock_reasons) unseen.emplace_back(cause::hardware_throttled);
+  if (!state.processes || !state.utilization) unseen.emplace_back(cause::workload_gpu_shared);
   return unseen.empty() ? draft : draft.likely(unseen);
 }
 

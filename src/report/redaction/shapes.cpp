@@ -4,6 +4,7 @@
 
 #include "base/pattern.hpp"
 #include "base/resources.hpp"
+#include "engine/catalog_tables.hpp"
 #include "report/redaction/labels.hpp"
 #include "report/redaction/random.hpp"
 
@@ -85,8 +86,11 @@ const std::string& own_words() {
   static const std::string all = [] {
     std::string text;
     for (const Resource& file : resources()) {
-      if (file.path.ends_with(".messages") || file.path.ends_with(".csv")) text += lower(file.text);
+      if (file.path.ends_with(".csv")) text += lower(file.text);
     }
+    for (const WordsRecord& one : words_records()) text += lower(cat(' ', one.name, ' ', one.text.en));
+    for (const CauseRecord& one : cause_records())
+      text += lower(cat(' ', one.name, ' ', one.title.en, ' ', one.explanation.en, ' ', one.fix.en, ' ', one.command));
     // The tables' sources name people.
     return Pattern(R"(https?://\S+|[\w.-]+/[\w.@/-]+:\S+)").replace(text, " ");
   }();

@@ -133,7 +133,7 @@ TEST_CASE("every symptom has a meaning, is harmless for a stated reason, or mark
   for (const std::string& name : symptoms_of_tables()) {
     INFO(name);
     if (name.starts_with("harmless-")) {
-      CHECK(lists("rules/messages/symptoms.messages", cat("[symptoms.", name, ']')));
+      CHECK_NOTHROW(word(say("symptoms." + name), Language::en));
     } else {
       CHECK(used.contains(name) != lists("probes/logs/signatures/formats.txt", cat('[', name, ']')));
     }
