@@ -17,7 +17,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -ffunction-sections -fdata-sections")
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 # Else clang refuses a precompiled header that comes from ccache.
-add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 add_compile_definitions(GPUDOCTOR_VERSION="${PROJECT_VERSION}")
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/packaging/cmake")
@@ -29,13 +29,13 @@ include(Layers)
 include(Resources)
 
 # Each layer may include only itself and the layers that it uses, directly or not.
-gpudoctor_layer(base src/base LIBRARIES gpudoctor_re2 gpudoctor_spdlog)
+gpudoctor_layer(base src/base LIBRARIES gpudoctor_re2 gpudoctor_spdlog gpudoctor_utf8proc)
 gpudoctor_layer(model src/model USES base LIBRARIES nlohmann_json::nlohmann_json)
 gpudoctor_layer(knowledge src/knowledge USES model)
 gpudoctor_layer(os src/os USES model LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} ${GPUDOCTOR_PLATFORM_LIBRARIES})
 gpudoctor_layer(binary src/binary USES os knowledge LIBRARIES gpudoctor_compression)
 gpudoctor_layer(engine src/engine USES model)
-gpudoctor_layer(probes probes USES binary LIBRARIES gpudoctor_vendor_headers gpudoctor_compression)
+gpudoctor_layer(probes probes USES binary LIBRARIES gpudoctor_vendor_headers gpudoctor_compression gpudoctor_encodings)
 gpudoctor_layer(rules rules USES engine knowledge)
 gpudoctor_layer(render src/render USES engine knowledge)
 gpudoctor_layer(report src/report USES engine knowledge LIBRARIES gpudoctor_compression)

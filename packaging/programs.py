@@ -54,7 +54,7 @@ def version() -> str:
 
 def build(platform: Platform) -> None:
     if not (platform.folder / "build.ninja").exists():
-        options = [f"-DGPUDOCTOR_SOURCES={ROOT / '.deps/sources'}", f"-DGPUDOCTOR_NVIDIA_HEADERS={HEADERS}"]
+        options = [f"-DGPUDOCTOR_NVIDIA_HEADERS={HEADERS}"]
         if platform.is_windows:
             options += ["--toolchain", "packaging/toolchains/windows.cmake"]
         else:

@@ -1,5 +1,6 @@
-# Fetches and unpacks source packages of Debian 12, each held to its checksum.
-set(GPUDOCTOR_SOURCES "${PROJECT_BINARY_DIR}/sources" CACHE PATH "Where the pinned sources are downloaded and unpacked")
+# Fetches, unpacks and builds source packages of Debian 12, each held to its checksum.
+enable_language(C)
+set(GPUDOCTOR_SOURCES "${PROJECT_SOURCE_DIR}/.deps/sources" CACHE PATH "Where the pinned sources are kept")
 
 # Through apt where there is one, since it knows the user's proxy. Its lists stay apart from the system's.
 function(gpudoctor_download_source package file)
@@ -32,11 +33,8 @@ function(gpudoctor_download_source package file)
   endif()
 endfunction()
 
-# Sets `result` to the folder that the archive unpacks to, and adds its licence to GPUDOCTOR_NOTICES.
-function(gpudoctor_source result file licence sha256)
-  string(REGEX MATCH "^([^_]+)_([0-9.]*[0-9])" title "${file}")
-  set(package "${CMAKE_MATCH_1}")
-  set(title "${CMAKE_MATCH_1} ${CMAKE_MATCH_2}")
+# Sets `result` to the folder that the archive unpacks to, and downloads the archive if it is not there.
+function(gpudoctor_unpack result package file sha256)
   set(folder "${GPUDOCTOR_SOURCES}/${package}-${sha256}")
   if(NOT EXISTS "${folder}")
     if(NOT EXISTS "${GPUDOCTOR_SOURCES}/${file}")
@@ -52,7 +50,34 @@ function(gpudoctor_source result file licence sha256)
     file(RENAME "${top}" "${folder}")
     file(REMOVE_RECURSE "${folder}.part")
   endif()
-  file(READ "${folder}/${licence}" text)
-  set(GPUDOCTOR_NOTICES "${GPUDOCTOR_NOTICES}==== ${title} ====\n\n${text}\n" PARENT_SCOPE)
   set(${result} "${folder}" PARENT_SCOPE)
+endfunction()
+
+# gpudoctor_notice(<title> <licence file>...) adds to what the packages say about third-party code.
+file(WRITE "${PROJECT_BINARY_DIR}/notices.txt" "")
+function(gpudoctor_notice title)
+  file(APPEND "${PROJECT_BINARY_DIR}/notices.txt" "==== ${title} ====\n\n")
+  foreach(licence IN LISTS ARGN)
+    file(READ "${licence}" text)
+    file(APPEND "${PROJECT_BINARY_DIR}/notices.txt" "${text}\n")
+  endforeach()
+endfunction()
+
+# Both, for an archive that is one library.
+function(gpudoctor_source result file licence sha256)
+  string(REGEX MATCH "^([^_]+)_([0-9.]*[0-9])" title "${file}")
+  set(title "${CMAKE_MATCH_1} ${CMAKE_MATCH_2}")
+  gpudoctor_unpack(folder ${CMAKE_MATCH_1} "${file}" ${sha256})
+  gpudoctor_notice("${title}" "${folder}/${licence}")
+  set(${result} "${folder}" PARENT_SCOPE)
+endfunction()
+
+# gpudoctor_source_library(<name> <the target that passes it on> <include folder> <pattern of sources>...)
+function(gpudoctor_source_library name user include)
+  file(GLOB sources ${ARGN})
+  list(FILTER sources EXCLUDE REGEX "/(gz[a-z]+\\.c|set\\.cc|filtered_re2\\.cc|prefilter[a-z_]*\\.cc)$")
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} SYSTEM PUBLIC "${include}")
+  target_compile_options(${name} PRIVATE -O2 -w -ffunction-sections -fdata-sections)
+  target_link_libraries(${user} INTERFACE ${name})
 endfunction()

@@ -1,7 +1,4 @@
 # Builds the libraries from source: for another platform, and for a system without their development packages.
-enable_language(C)
-include(DebianSources)
-
 gpudoctor_source(cli11 cli11_2.1.2+ds.orig.tar.xz LICENSE
                  8143d20b688e98ccce8e24562d3b68e5f47c12e896c42c7ca8553dbde5bed55d)
 gpudoctor_source(fmt fmtlib_9.1.0+ds1.orig.tar.gz LICENSE.rst
@@ -14,27 +11,18 @@ gpudoctor_source(re2 re2_20220601+dfsg.orig.tar.xz LICENSE
                  3bc61251da3b0b97be40a8a127818c517c62516e4eda11fc901d29496663df54)
 gpudoctor_source(spdlog spdlog_1.10.0+ds.orig.tar.xz LICENSE
                  620ca6842b5c21014470bd42eb4716024674214fb973b5ffa3aaea33310ad327)
+gpudoctor_source(utf8proc utf8proc_2.8.0.orig.tar.gz LICENSE.md
+                 a0a60a79fe6f6d54e7d411facbfcc867a6e198608f2cd992490e46f04b1bcecc)
 gpudoctor_source(zlib zlib_1.2.13.dfsg.orig.tar.bz2 LICENSE
                  71feb7947e3c00ef125f83b79a4e529bde31171e5babe48b391f06758d1ab0a1)
 gpudoctor_source(zstd libzstd_1.5.4+dfsg2.orig.tar.xz LICENSE
                  8cf4bbb65e77ec348d052c8d6230eba66d435bddf64c8b5be2fcb16880c19953)
-file(WRITE "${PROJECT_BINARY_DIR}/notices.txt" "${GPUDOCTOR_NOTICES}")
 
 function(gpudoctor_header_library target folder)
   if(NOT TARGET ${target})
     add_library(${target} INTERFACE IMPORTED)
     target_include_directories(${target} INTERFACE "${folder}")
   endif()
-endfunction()
-
-# gpudoctor_source_library(<name> <the target that passes it on> <include folder> <pattern of sources>...)
-function(gpudoctor_source_library name user include)
-  file(GLOB sources ${ARGN})
-  list(FILTER sources EXCLUDE REGEX "/(gz[a-z]+\\.c|set\\.cc|filtered_re2\\.cc|prefilter[a-z_]*\\.cc)$")
-  add_library(${name} STATIC ${sources})
-  target_include_directories(${name} SYSTEM PUBLIC "${include}")
-  target_compile_options(${name} PRIVATE -O2 -w -ffunction-sections -fdata-sections)
-  target_link_libraries(${user} INTERFACE ${name})
 endfunction()
 
 gpudoctor_header_library(nlohmann_json::nlohmann_json "${json}/include")
@@ -46,6 +34,8 @@ target_compile_definitions(gpudoctor_spdlog INTERFACE SPDLOG_FMT_EXTERNAL)
 gpudoctor_source_library(pinned_re2 gpudoctor_re2 "${re2}" "${re2}/re2/*.cc" "${re2}/util/rune.cc"
                          "${re2}/util/strutil.cc" "${PROJECT_SOURCE_DIR}/packaging/re2_tables.cpp")
 set_target_properties(pinned_re2 PROPERTIES CXX_STANDARD 17)
+gpudoctor_source_library(pinned_utf8proc gpudoctor_utf8proc "${utf8proc}" "${utf8proc}/utf8proc.c")
+target_compile_definitions(pinned_utf8proc PUBLIC UTF8PROC_STATIC)
 gpudoctor_source_library(pinned_zlib gpudoctor_compression "${zlib}" "${zlib}/*.c")
 gpudoctor_source_library(pinned_zstd gpudoctor_compression "${zstd}/lib" "${zstd}/lib/common/*.c"
                          "${zstd}/lib/decompress/*.c")

@@ -1,5 +1,7 @@
 #include "base/unicode.hpp"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -11,15 +13,13 @@ namespace {
 constexpr char32_t replacement_character = 0xFFFD;
 constexpr char32_t escape = 0x1B;
 
+const utf8proc_uint8_t* bytes_of(std::string_view text) {
+  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+}
+
 bool is_invisible_control(char32_t c) {
   return c < 0x20 || (c >= 0x7F && c < 0xA0) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069) ||
          c == 0x200E || c == 0x200F || c == 0xFEFF;
-}
-
-bool is_wide(char32_t c) {
-  return (c >= 0x1100 && c <= 0x115F) || (c >= 0x2E80 && c <= 0xA4CF) || (c >= 0xAC00 && c <= 0xD7A3) ||
-         (c >= 0xF900 && c <= 0xFAFF) || (c >= 0xFE30 && c <= 0xFE6F) || (c >= 0xFF00 && c <= 0xFF60) ||
-         (c >= 0x1F300 && c <= 0x1FAFF) || (c >= 0x20000 && c <= 0x3FFFD);
 }
 
 // Takes what follows ESC [ up to its final letter, so that a colour code leaves no "[31m" behind.
@@ -32,28 +32,16 @@ void skip_control_sequence(std::string_view& text) {
 }  // namespace
 
 char32_t take_code_point(std::string_view& text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
-  const std::size_t following = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : 1;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < following) return replacement_character;
-  char32_t c = lead & (0x3FU >> following);
-  for (std::size_t i = 0; i < following; ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if ((byte & 0xC0) != 0x80) return replacement_character;
-    c = c << 6 | (byte & 0x3F);
-  }
-  constexpr std::array<char32_t, 4> smallest{0, 0x80, 0x800, 0x10000};
-  if (c < smallest[following] || c > 0x10FFFF || (c >= 0xD800 && c <= 0xDFFF)) return replacement_character;
-  text.remove_prefix(following);
-  return c;
+  utf8proc_int32_t c = 0;
+  const auto length = utf8proc_iterate(bytes_of(text), std::ssize(text), &c);
+  text.remove_prefix(length > 0 ? length : 1);
+  return length > 0 ? c : replacement_character;
 }
 
 void append_utf8(std::string& text, char32_t code_point) {
-  const int following = code_point < 0x80 ? 0 : code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
-  constexpr std::array<unsigned, 4> lead{0, 0xC0, 0xE0, 0xF0};
-  text += static_cast<char>(lead[following] | code_point >> (6 * following));
-  for (int i = following - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code_point >> (6 * i) & 0x3F));
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  const auto length = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code_point), bytes.data());
+  for (int i = 0; i < length; ++i) text += static_cast<char>(bytes[i]);
 }
 
 bool is_ascii(std::string_view text) {
@@ -67,8 +55,12 @@ bool is_utf8(std::string_view text) {
       std::memcpy(&word, text.data(), sizeof word);
       if ((word & 0x8080808080808080U) != 0) break;
     }
-    const std::size_t before = text.size();
-    if (take_code_point(text) == replacement_character && before - text.size() == 1) return false;
+    while (!text.empty() && static_cast<unsigned char>(text.front()) < 0x80) text.remove_prefix(1);
+    for (utf8proc_int32_t c = 0; !text.empty() && static_cast<unsigned char>(text.front()) >= 0x80;) {
+      const auto length = utf8proc_iterate(bytes_of(text), std::ssize(text), &c);
+      if (length < 0) return false;
+      text.remove_prefix(length);
+    }
   }
   return true;
 }
@@ -90,7 +82,7 @@ std::string printable(std::string_view text) {
 
 std::size_t display_width(std::string_view text) {
   std::size_t width = 0;
-  while (!text.empty()) width += is_wide(take_code_point(text)) ? 2 : 1;
+  while (!text.empty()) width += utf8proc_charwidth(static_cast<utf8proc_int32_t>(take_code_point(text)));
   return width;
 }
 

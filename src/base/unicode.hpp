@@ -15,7 +15,7 @@ bool is_utf8(std::string_view text);
 // Valid UTF-8 on one line, without escape sequences, control characters or direction overrides.
 std::string printable(std::string_view text);
 
-// Terminal columns: a Chinese character takes two.
+// Terminal columns: a Chinese character takes two, and a combining accent none.
 std::size_t display_width(std::string_view text);
 
 }  // namespace gpudoctor

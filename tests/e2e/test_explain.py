@@ -74,6 +74,26 @@ def test_a_chinese_system_message_is_understood_and_quoted_as_written(explain, e
     assert result.finding("library.missing")["evidence"] == [{"text": line, "source": "stdin", "line": 2}]
 
 
+NOT_FOUND = {
+    "gbk": "找不到指定的模块。",
+    "big5": "找不到指定的模組。",
+    "cp932": "指定されたモジュールが見つかりません。",
+    "cp949": "지정된 모듈을 찾을 수 없습니다.",
+    "cp1251": "Не найден указанный модуль.",  # noqa: RUF001
+    "cp866": "Не найден указанный модуль.",  # noqa: RUF001
+    "cp1252": "Le module spécifié est introuvable.",
+}
+
+
+@pytest.mark.parametrize("steps", [0, 50_000])
+@pytest.mark.parametrize("encoding", NOT_FOUND)
+def test_one_line_in_a_code_page_is_quoted_as_written_among_any_amount_of_utf8(explain, encoding, steps):
+    line = f'OSError: [WinError 126] {NOT_FOUND[encoding]} Error loading "C:\\torch\\lib\\cudnn64_8.dll"'
+    progress = "step 12 |████▌   | loss 0.25\n".encode() * steps
+    result = explain(progress + f"{line}\r\n".encode(encoding) + progress)
+    assert result.finding("library.missing")["evidence"] == [{"text": line, "source": "stdin", "line": steps + 1}]
+
+
 def test_files_are_read_together_and_evidence_names_its_file(gpudoctor, tmp_path):
     (tmp_path / "smi.txt").write_text(SMI)
     (tmp_path / "包.txt").write_text(PIP_LIST)

@@ -1,76 +1,75 @@
 #include "probes/logs/scan/code_page.hpp"
 
-#include "base/resources.hpp"
-#include "base/text.hpp"
+#include <compact_enc_det.h>
+#include <lexbor/encoding/encoding.h>
+
+#include <algorithm>
+#include <array>
+
 #include "base/unicode.hpp"
 
 namespace gpudoctor {
 namespace {
 
-char32_t from_gbk(unsigned char first, unsigned char second) {
-  static const std::vector<std::u32string> rows = [] {
-    std::vector<std::u32string> all;
-    for (const std::string& line : lines(resource("probes/logs/scan/gbk.txt"))) {
-      if (line.starts_with('#')) continue;
-      all.emplace_back();
-      for (std::string_view rest = line; !rest.empty();) all.back() += take_code_point(rest);
-    }
-    return all;
-  }();
-  const std::size_t row = first - 0x81U;
-  const std::size_t column = second - 0x40U;
-  return row < rows.size() && column < rows[row].size() ? rows[row][column] : U'?';
+const lxb_char_t* as_bytes(std::string_view text) { return reinterpret_cast<const lxb_char_t*>(text.data()); }
+
+// What has no converter, such as binary data, is taken as damaged UTF-8.
+const lxb_encoding_data_t* detect_encoding(std::string_view bytes) {
+  int examined = 0;
+  bool reliable = false;
+  const std::string_view name = MimeEncodingName(CompactEncDet::DetectEncoding(
+      bytes.data(), static_cast<int>(bytes.size()), nullptr, nullptr, nullptr, UNKNOWN_ENCODING, UNKNOWN_LANGUAGE,
+      CompactEncDet::QUERY_CORPUS, /*ignore_7bit_mail_encodings=*/true, &examined, &reliable));
+  const lxb_encoding_data_t* encoding = lxb_encoding_data_by_name(as_bytes(name), name.size());
+  return encoding != nullptr ? encoding : lxb_encoding_data(LXB_ENCODING_UTF_8);
 }
 
-char32_t from_windows_1252(unsigned char byte) {
-  constexpr std::u32string_view above_ascii = U"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
-  return byte >= 0x80 && byte < 0xA0 ? above_ascii[byte - 0x80] : byte;
+// UTF-8 that is cut inside a character, as `tail -c` leaves it, puts the detector out of step: it names a code page.
+bool is_damaged_utf8(std::string_view line) {
+  int balance = 0;
+  while (!line.empty()) {
+    const char32_t c = take_code_point(line);
+    if (c >= 0x80) balance += c == U'\uFFFD' ? -2 : 1;
+  }
+  return balance > 0;
 }
 
-enum class CodePage { utf8, gbk, windows_1252 };
-
-// Common Chinese takes two high bytes a character, where an accent or a curly quote stands alone among ASCII.
-CodePage code_page_of(std::string_view line) {
-  int valid = 0;
-  int invalid = 0;
-  for (std::string_view rest = line; !rest.empty();) {
-    const std::size_t before = rest.size();
-    if (take_code_point(rest) >= 0x80) ++(before - rest.size() > 1 ? valid : invalid);
-  }
-  if (invalid == 0 || valid > 2 * invalid) return CodePage::utf8;
-  int pairs = 0;
-  int singles = 0;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const auto above = [&](std::size_t at) { return at < line.size() && static_cast<unsigned char>(line[at]) > 0xA0; };
-    if (above(i) && above(i + 1)) {
-      ++pairs;
-      ++i;
-    } else {
-      singles += static_cast<unsigned char>(line[i]) >= 0x80;
+Decoder decoder_for(const lxb_encoding_data_t* encoding) {
+  static constexpr lxb_codepoint_t replacement = LXB_ENCODING_REPLACEMENT_CODEPOINT;
+  lxb_encoding_decode_t decoder{.encoding_data = encoding, .replace_to = &replacement, .replace_len = 1};
+  return [decoder](std::string_view bytes, std::string& text) mutable {
+    std::array<lxb_codepoint_t, 1024> characters;
+    std::array<lxb_char_t, 4 * characters.size()> utf8;
+    const lxb_char_t* at = as_bytes(bytes);
+    for (bool more = true; more;) {
+      lxb_encoding_decode_buf_set(&decoder, characters.data(), characters.size());
+      more = decoder.encoding_data->decode(&decoder, &at, as_bytes(bytes) + bytes.size()) == LXB_STATUS_SMALL_BUFFER;
+      lxb_encoding_encode_t encoder{.buffer_out = utf8.data(), .buffer_length = utf8.size()};
+      const lxb_codepoint_t* first = characters.data();
+      lxb_encoding_encode_utf_8(&encoder, &first, first + decoder.buffer_used);
+      text.append(reinterpret_cast<const char*>(utf8.data()), encoder.buffer_used);
     }
-  }
-  return pairs > 0 && pairs >= singles ? CodePage::gbk : CodePage::windows_1252;
+  };
 }
 
 }  // namespace
+
+Decoder utf16_decoder(std::string_view head) {
+  const lxb_encoding_data_t* encoding = detect_encoding(head);
+  const bool is_utf16 = encoding->encoding == LXB_ENCODING_UTF_16LE || encoding->encoding == LXB_ENCODING_UTF_16BE;
+  return is_utf16 ? decoder_for(encoding) : nullptr;
+}
 
 std::string to_utf8(std::string_view text) {
   if (is_utf8(text)) return std::string(text);
   std::string result;
   while (!text.empty()) {
-    std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+    const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
     text.remove_prefix(line.size());
-    const CodePage page = code_page_of(line);
-    while (!line.empty()) {
-      const auto first = static_cast<unsigned char>(line[0]);
-      if (page == CodePage::utf8) {
-        append_utf8(result, take_code_point(line));
-        continue;
-      }
-      const bool pair =
-          page == CodePage::gbk && first > 0x80 && line.size() > 1 && static_cast<unsigned char>(line[1]) >= 0x40;
-      append_utf8(result, pair ? from_gbk(first, line[1]) : from_windows_1252(first));
-      line.remove_prefix(pair ? 2 : 1);
+    if (is_utf8(line)) {
+      result += line;
+    } else {
+      decoder_for(is_damaged_utf8(line) ? lxb_encoding_data(LXB_ENCODING_UTF_8) : detect_encoding(line))(line, result);
     }
   }
   return result;

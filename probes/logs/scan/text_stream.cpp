@@ -10,7 +10,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "base/unicode.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -128,19 +127,10 @@ TextStream::TextStream(ByteReader bytes, const std::string& name) : bytes_(std::
   if (const auto format = binary_format(raw_); !format.empty()) {
     throw InputError(cat(name, " is a binary file, not text: it is ", format));
   }
-  std::array<std::size_t, 2> nuls{};
-  for (std::size_t i = raw_.find('\0'); i < raw_.size(); ++i) nuls[i % 2] += raw_[i] == 0;
-  const auto mostly_at = [&](int side) { return nuls[side] > raw_.size() / 8 && nuls[side] > 8 * nuls[1 - side]; };
-  if (raw_.starts_with("\xFF\xFE") || mostly_at(1)) width_ = Width::little_endian;
-  if (raw_.starts_with("\xFE\xFF") || mostly_at(0)) width_ = Width::big_endian;
-
-  std::string head = raw_;
-  if (width_ != Width::bytes) {
-    std::string text;
-    take_utf16(text);
-    raw_ = std::exchange(head, std::move(text));
-  }
-  if (looks_binary(head)) throw InputError(cat(name, " is a binary file, not text"));
+  utf16_ = utf16_decoder(raw_);
+  std::string head;
+  if (utf16_) Decoder{utf16_}(raw_, head);  // a copy, since these bytes are read again
+  if (looks_binary(utf16_ ? head : raw_)) throw InputError(cat(name, " is a binary file, not text"));
 }
 
 bool TextStream::fill() {
@@ -155,37 +145,15 @@ bool TextStream::fill() {
   return filled > 0;
 }
 
-void TextStream::take_utf16(std::string& text) {
-  const std::size_t high = width_ == Width::little_endian ? 1 : 0;
-  const auto unit = [&](std::size_t at) {
-    return char32_t{static_cast<unsigned char>(raw_[at + high])} << 8 | static_cast<unsigned char>(raw_[at + 1 - high]);
-  };
-  std::size_t at = 0;
-  for (; at + 1 < raw_.size(); at += 2) {
-    char32_t c = unit(at);
-    if (c < 0x80) {
-      text += static_cast<char>(c);
-      continue;
-    }
-    if ((c & 0xFC00) == 0xD800 && at + 3 >= raw_.size()) break;
-    if ((c & 0xFC00) == 0xD800 && (unit(at + 2) & 0xFC00) == 0xDC00) {
-      at += 2;
-      c = 0x10000 + ((c & 0x3FF) << 10 | (unit(at) & 0x3FF));
-    }
-    append_utf8(text, (c & 0x1FF800) == 0xD800 ? 0xFFFD : c);
-  }
-  raw_.erase(0, ended_ ? raw_.size() : at);
-}
-
 bool TextStream::read(std::string& text) {
   if (!fill()) return false;
   std::string block = std::exchange(unfinished_escape_, {});
-  if (width_ == Width::bytes) {
-    block += raw_;
-    raw_.clear();
+  if (utf16_) {
+    utf16_(raw_, block);
   } else {
-    take_utf16(block);
+    block += raw_;
   }
+  raw_.clear();
   if (contains(block, "\0"sv)) std::erase(block, '\0');
   for (std::string_view rest = block; !rest.empty();) {
     const std::size_t escape = rest.find('\x1B');

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "os/input.hpp"
+#include "probes/logs/scan/code_page.hpp"
 
 namespace gpudoctor {
 
@@ -17,15 +18,12 @@ class TextStream {
   bool read(std::string& text);
 
  private:
-  enum class Width { bytes, little_endian, big_endian };
-
   bool fill();
-  void take_utf16(std::string& text);
 
   ByteReader bytes_;
   std::string raw_;
   std::string unfinished_escape_;
-  Width width_ = Width::bytes;
+  Decoder utf16_;
   bool ended_ = false;
 };
 

@@ -46,7 +46,21 @@ TEST_CASE("text for a terminal loses what could drive it") {
   CHECK_FALSE(contains(printable("a\rb\nc\x07"), "\r"));
   CHECK(is_utf8(printable("\xd6\xd0\xce\xc4")));
   CHECK(printable("显卡") == "显卡");
+}
+
+TEST_CASE("a character takes as many columns as a terminal gives it") {
   CHECK(display_width("显卡 a") == 6);
+  CHECK(display_width("모듈 модуль") == 11);
+  CHECK(display_width("e\u0301") == 1);
+  CHECK(display_width("✅✓") == 3);
+  CHECK(display_width("\xFF") == 1);
+}
+
+TEST_CASE("overlong forms, surrogates and cut characters are not UTF-8") {
+  CHECK(is_utf8("a long line with 显卡 and 🚀"));
+  for (const char* bad : {"\xC0\xAF", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xE6\x98", "\x80"}) {
+    CHECK_FALSE(is_utf8(cat("a long line with 显", bad)));
+  }
 }
 
 TEST_CASE("a pattern takes long lines and bad bytes") {

@@ -50,6 +50,27 @@ TEST_CASE("escape sequences and UTF-16 pairs survive the border between two bloc
   }
 }
 
+TEST_CASE("each line is read in its own encoding") {
+  CHECK(excerpt_of("a: \xCE\xF2\xEA\xE0\xE7\xE0\xED\xEE \xE2 \xE4\xEE\xF1\xF2\xF3\xEF\xE5\n"
+                   "b: \xBE\xDC\xBE\xF8\xB7\xC3\xCE\xCA\n"
+                   "c: ✓\n"
+                   "d: can\x92t load \x93x\x94")
+            .passages.at(0)
+            .text == "a: Отказано в доступе\nb: 拒绝访问\nc: ✓\nd: can’t load “x”");
+}
+
+TEST_CASE("stray bytes leave the UTF-8 around them as it is") {
+  CHECK(excerpt_of("\x96\x88██████| 10/10\nspécifié ✓\n找不到指定的模块 \xFF\n").passages.at(0).text ==
+        "\uFFFD\uFFFD██████| 10/10\nspécifié ✓\n找不到指定的模块 \uFFFD\n");
+}
+
+TEST_CASE("UTF-16 needs no BOM, and half a pair spoils only itself") {
+  using namespace std::string_literals;
+  CHECK(excerpt_of("G\0P\0U\0 \0\x3E\x66\x61\x53\n\0"s).passages.at(0).text == "GPU 显卡\n");
+  CHECK(excerpt_of("\0G\0P\0U\0 \x66\x3E\x53\x61\0\n"s).passages.at(0).text == "GPU 显卡\n");
+  CHECK(excerpt_of("\xFF\xFEG\0\x3D\xD8P\0U\0"s).passages.at(0).text == "G\uFFFDPU");
+}
+
 TEST_CASE("of a long log little is kept, and lines keep their numbers") {
   const std::string steps = repeated("step 1200 loss 0.1234 lr 0.0001\n", 40000);
   const Excerpt excerpt = excerpt_of(steps + smi_table() + "GPU has fallen off the bus\n" + steps);
