@@ -160,7 +160,7 @@ void name_opencl_devices(Facts& facts, std::vector<Device>& cards, const Device&
   });
 }
 
-Device cpu_device(const System& system) {
+Device cpu_device(const SystemFacts& system) {
   const std::string model = system.cpu.model.value_or("");
   const Vendor vendor = contains(model, "AMD") ? Vendor::amd : contains(model, "Intel") ? Vendor::intel : Vendor::other;
   return {.name = "/device:CPU:0",

@@ -1,10 +1,15 @@
-# Run by the build: fails when one of FILES includes a project header outside the folders in ALLOWED.
+# Run by the build: fails when one of FILES includes a project header outside the folders in ALLOWED,
+# or is a rule that names the source of the facts.
 string(REPLACE "," ";" FILES "${FILES}")
 foreach(file IN LISTS FILES)
-  file(STRINGS "${file}" includes REGEX "^#include \"(\\.\\.|src|base|os|binary|knowledge|model|engine|render|report|cli|probes|rules|tests)/")
+  file(STRINGS "${file}" includes REGEX "^#include \"(\\.\\.|src|base|os|binary|knowledge|model|resolve|engine|render|report|cli|probes|rules|tests)/")
   list(FILTER includes EXCLUDE REGEX "^#include \"${ALLOWED}/")
   if(includes)
     message(FATAL_ERROR "${file} includes a layer that it may not use: ${includes}")
+  endif()
+  file(STRINGS "${file}" asks REGEX "FactSource")
+  if(asks AND file MATCHES "^rules/")
+    message(FATAL_ERROR "${file} asks where the facts came from; System::known says what they cover")
   endif()
 endforeach()
 file(TOUCH "${STAMP}")

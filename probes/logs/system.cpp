@@ -11,7 +11,7 @@ Fact<std::string> named(const Fact<std::string>& sign, std::string name) {
   return derive(sign, [&](const std::string&) { return std::optional(name); });
 }
 
-void read_os(const Paste& paste, System& system) {
+void read_os(const Paste& paste, SystemFacts& system) {
   static const Pattern windows(
       R"(\b[A-Za-z]:\\\\?\w|Microsoft Windows|Windows-1\d|on win32|win_amd64|WinError|\w\.dll\b|DLL load| WDDM )");
   static const Pattern macos(R"(macOS[ -]\d|on darwin|macosx_\d|\w\.dylib\b)");

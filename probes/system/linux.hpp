@@ -13,7 +13,7 @@ Os probe_os(const Host& host);
 Identity probe_identity(const Host& host);
 bool is_gvisor(const Host& host);
 // Container, WSL and board. Needs system.os.
-void probe_surroundings(const Host& host, System& system);
+void probe_surroundings(const Host& host, SystemFacts& system);
 Kernel probe_kernel(const Host& host, const Os& os);
 Fact<std::vector<DeviceNode>> probe_device_nodes(const Host& host);
 Pci probe_pci(const Host& host);

@@ -116,7 +116,7 @@ bool is_gvisor(const Host& host) {
   return contains(banner, "Sun Jan 10 15:06:54 PST 2016") || contains(banner, "-gvisor");
 }
 
-void probe_surroundings(const Host& host, System& system) {
+void probe_surroundings(const Host& host, SystemFacts& system) {
   system.container = container_of(host);
   system.wsl = wsl_of(host, system.os.kernel);
   system.soc = soc_of(host);

@@ -85,7 +85,7 @@ Identity probe_identity(const Host& host) {
 
 }  // namespace
 
-System probe_system(const Host& host) {
+SystemFacts probe_system(const Host& host) {
   const Origin none = absent(Absence::not_present, "Windows");
   return {.cpu = probe_cpu(),
           .memory = probe_memory(),

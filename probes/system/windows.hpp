@@ -8,7 +8,7 @@
 namespace gpudoctor::windows {
 
 // The processor, the memory, the release of Windows and the user.
-System probe_system(const Host& host);
+SystemFacts probe_system(const Host& host);
 
 // The first text of a value, whatever the case of its name; empty if there is none.
 std::string registry_text(const RegistryValues& values, std::string_view name);

@@ -1,24 +1,26 @@
 // Cards whose mode admits no further process.
 #include <algorithm>
 
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
 #include "rules/access/rules.hpp"
 #include "rules/causes.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/driver/stack.hpp"
 
 namespace gpudoctor {
 namespace {
 
 // The MPS server holds an exclusive card in order to share it.
-std::vector<GpuProcess> exclusive_holders(const Facts& facts, const NvmlDevice& card) {
-  if (!card.compute_mode.is(ComputeMode::exclusive) || !gpu_users_are_others(facts)) return {};
+std::vector<GpuProcess> exclusive_holders(const System& facts, const NvmlDevice& card) {
+  if (!card.compute_mode.is(ComputeMode::exclusive) || !facts.gpu_users_are_others) return {};
   std::vector<GpuProcess> holders = card.state.processes.value_or({});
   if (std::ranges::any_of(holders, [](const GpuProcess& one) { return contains(one.name, "cuda-mps"); })) return {};
   std::erase_if(holders, [](const GpuProcess& process) { return !process.compute; });
   return holders;
 }
 
-Outcome judge_admission(const Facts& facts, const Device& card) {
+Outcome judge_admission(const System& facts, const Device& card) {
   const NvmlDevice* managed = nvml_view(facts, card);
   const CudaDevice* opened = cuda_view(facts, card);
   const auto smi = [&](const char* options) {
@@ -60,7 +62,7 @@ Outcome judge_admission(const Facts& facts, const Device& card) {
 
 }  // namespace
 
-Outcome gpu_busy(const Facts& facts) {
+Outcome gpu_busy(const System& facts) {
   Outcome outcome;
   bool one_is_free = false;
   for (const Device* card : gpus(facts, Vendor::nvidia)) {

@@ -43,7 +43,7 @@ Mask read_mask(std::string_view value, const std::optional<Strings>& uuids) {
   return mask;
 }
 
-RocmSelection rocm_selection(const Facts& facts) {
+RocmSelection rocm_selection(const System& facts) {
   RocmSelection selection;
   if (!facts.amd.gpus) return selection;
   for (const KfdGpu& gpu : *facts.amd.gpus) selection.visible.push_back(&gpu);

@@ -1,7 +1,7 @@
 // Which GPUs CUDA_VISIBLE_DEVICES and its siblings leave visible.
 #pragma once
 
-#include "model/facts.hpp"
+#include "resolve/system.hpp"
 
 namespace gpudoctor {
 
@@ -22,6 +22,6 @@ struct RocmSelection {
 };
 
 // ROCR_VISIBLE_DEVICES chooses first, and HIP's own variable counts within what that leaves.
-RocmSelection rocm_selection(const Facts& facts);
+RocmSelection rocm_selection(const System& facts);
 
 }  // namespace gpudoctor

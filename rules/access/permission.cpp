@@ -1,16 +1,19 @@
 // Device files that this user may not open.
 #include <algorithm>
 
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
+#include "resolve/platform.hpp"
 #include "rules/access/rules.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/stack.hpp"
+#include "rules/driver/evidence.hpp"
 
 namespace gpudoctor {
 namespace {
 
 bool is_open_to_user(const DeviceNode& node) { return node.access == NodeAccess::allowed; }
 
-Remedy gain_access(const Facts& facts, const std::vector<DeviceNode>& refused) {
+Remedy gain_access(const System& facts, const std::vector<DeviceNode>& refused) {
   Strings groups;
   for (const DeviceNode& node : refused) {
     if (node.access == NodeAccess::blocked) return {say("access.ask-administrator")};
@@ -26,7 +29,7 @@ Remedy gain_access(const Facts& facts, const std::vector<DeviceNode>& refused) {
           cat("sudo usermod -aG ", shell_quote(join(groups, ",")), " \"$USER\"")};
 }
 
-RawFinding refusal(const Facts& facts, const std::vector<DeviceNode>& refused) {
+RawFinding refusal(const System& facts, const std::vector<DeviceNode>& refused) {
   RawFinding draft = finding(cause::access_permission).fix(gain_access(facts, refused));
   for (const DeviceNode& node : refused) {
     draft.because(node.access == NodeAccess::blocked
@@ -37,13 +40,13 @@ RawFinding refusal(const Facts& facts, const std::vector<DeviceNode>& refused) {
   return draft;
 }
 
-void add_refused(std::vector<DeviceNode>& refused, const Facts& facts, const std::string& path) {
+void add_refused(std::vector<DeviceNode>& refused, const System& facts, const std::string& path) {
   for (const DeviceNode& node : nodes_matching(facts, path)) {
     if (!is_open_to_user(node)) refused.push_back(node);
   }
 }
 
-Outcome judge_render_nodes(const Facts& facts, const Device& card) {
+Outcome judge_render_nodes(const System& facts, const Device& card) {
   if (!facts.system.device_nodes) return undecided(facts.system.device_nodes);
   std::vector<DeviceNode> refused;
   if (card.vendor == Vendor::amd) add_refused(refused, facts, "/dev/kfd");
@@ -61,7 +64,7 @@ Outcome judge_render_nodes(const Facts& facts, const Device& card) {
 }  // namespace
 
 // A scheduler closes some cards' files by design, so the fault is a closed control file, or no open card at all.
-Outcome nvidia_permission(const Facts& facts) {
+Outcome nvidia_permission(const System& facts) {
   const Fact<int>& nvml = facts.nvidia.nvml.status;
   const bool nvml_says = nvml.is(nvml_error::no_permission) || nvml.is(nvml_error::blocked_by_os);
   if (!has_nvidia_card(facts) && !nvml_says) return not_applicable();
@@ -81,7 +84,7 @@ Outcome nvidia_permission(const Facts& facts) {
   return draft;
 }
 
-Outcome render_permission(const Facts& facts) {
+Outcome render_permission(const System& facts) {
   Outcome outcome;
   if (!uses_linux_modules(facts)) return outcome;
   for (const Device* card : gpus(facts)) {

@@ -4,7 +4,7 @@
 namespace gpudoctor {
 namespace {
 
-Outcome untrusted_path(const Facts& facts) {
+Outcome untrusted_path(const System& facts) {
   if (facts.system.untrusted_places.empty()) return not_applicable();
   RawFinding draft = finding(cause::access_untrusted_path);
   for (const std::string& place : facts.system.untrusted_places) {
@@ -13,7 +13,7 @@ Outcome untrusted_path(const Facts& facts) {
   return draft;
 }
 
-Outcome dead_mount(const Facts& facts) {
+Outcome dead_mount(const System& facts) {
   if (facts.system.dead_mounts.empty()) return not_applicable();
   RawFinding draft = finding(cause::access_dead_mount);
   for (const std::string& folder : facts.system.dead_mounts) {

@@ -6,12 +6,12 @@ namespace gpudoctor {
 
 std::vector<Rule> access_rules();
 
-Outcome nvidia_permission(const Facts& facts);
-Outcome render_permission(const Facts& facts);
-Outcome cuda_mask_hides(const Facts& facts);
-Outcome rocm_mask_hides(const Facts& facts);
-Outcome scheduler_gave_none(const Facts& facts);
-Outcome mask_names_missing_gpu(const Facts& facts);
-Outcome gpu_busy(const Facts& facts);
+Outcome nvidia_permission(const System& facts);
+Outcome render_permission(const System& facts);
+Outcome cuda_mask_hides(const System& facts);
+Outcome rocm_mask_hides(const System& facts);
+Outcome scheduler_gave_none(const System& facts);
+Outcome mask_names_missing_gpu(const System& facts);
+Outcome gpu_busy(const System& facts);
 
 }  // namespace gpudoctor

@@ -1,11 +1,14 @@
 // GPUs that a variable or a scheduler keeps from the program.
 #include <algorithm>
 
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
+#include "resolve/platform.hpp"
 #include "rules/access/mask.hpp"
 #include "rules/access/rules.hpp"
 #include "rules/causes.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/driver/stack.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -13,27 +16,27 @@ namespace {
 constexpr const char* cuda_mask = "CUDA_VISIBLE_DEVICES";
 
 // The cards that the mask counts: inside a container or a job, only those that were granted.
-std::optional<Strings> maskable_cards(const Facts& facts) {
+std::optional<Strings> maskable_cards(const System& facts) {
   Strings uuids;
   if (nvml_works(facts)) {
     for (const NvmlDevice& card : *facts.nvidia.nvml.devices) uuids.push_back(card.uuid.value_or(""));
-  } else if (facts.source != FactSource::log) {
+  } else if (!facts.may_have_unlisted_card) {
     uuids.resize(gpus(facts, Vendor::nvidia).size());
   }
   return uuids.empty() ? std::nullopt : std::optional(uuids);
 }
 
-bool job_has_gpus(const Facts& facts) {
+bool job_has_gpus(const System& facts) {
   return variable(facts, "SLURM_JOB_GPUS") || variable(facts, "SLURM_STEP_GPUS") ||
          variable(facts, "SLURM_GPUS_ON_NODE");
 }
 
-Remedy ask_scheduler(const Facts& facts) {
+Remedy ask_scheduler(const System& facts) {
   if (variable(facts, "SLURM_JOB_ID")) return {say("access.ask-slurm"), "srun --gres=gpu:1 --pty bash"};
   return {say("access.ask-scheduler")};
 }
 
-RawFinding hidden_by(const Facts& facts, const std::string& name, const Mask& mask, std::size_t count) {
+RawFinding hidden_by(const System& facts, const std::string& name, const Mask& mask, std::size_t count) {
   static const std::map<Mask::End, const char*> reasons{{Mask::End::empty, "access.mask-empty"},
                                                         {Mask::End::invalid, "access.mask-invalid"},
                                                         {Mask::End::out_of_range, "access.mask-out-of-range"},
@@ -48,10 +51,10 @@ RawFinding hidden_by(const Facts& facts, const std::string& name, const Mask& ma
 
 }  // namespace
 
-Outcome cuda_mask_hides(const Facts& facts) {
+Outcome cuda_mask_hides(const System& facts) {
   const Fact<std::string> value = variable(facts, cuda_mask);
   const bool may_have_card = has_nvidia_card(facts) || (facts.system.wsl && facts.nvidia.cuda.library) ||
-                             (facts.source == FactSource::log && value && gpus(facts).empty() && !facts.pci.gpus);
+                             (facts.may_have_unlisted_card && value && gpus(facts).empty() && !facts.pci.gpus);
   if (!may_have_card) return not_applicable();
   if (cuda_works(facts) || value.is_absent()) return pass();
   if (!value) return undecided(value);
@@ -61,7 +64,7 @@ Outcome cuda_mask_hides(const Facts& facts) {
   return hidden_by(facts, cuda_mask, mask, cards ? cards->size() : 0);
 }
 
-Outcome rocm_mask_hides(const Facts& facts) {
+Outcome rocm_mask_hides(const System& facts) {
   const auto cards = gpus(facts, Vendor::amd);
   const auto in_use = [&](const Device* card) { return kfd_view(facts, *card) && is_meant_for_compute(facts, *card); };
   const auto card = std::ranges::find_if(cards, in_use);
@@ -73,7 +76,7 @@ Outcome rocm_mask_hides(const Facts& facts) {
 }
 
 // The scheduler closes the device files of the cards that a job did not ask for.
-Outcome scheduler_gave_none(const Facts& facts) {
+Outcome scheduler_gave_none(const System& facts) {
   if (!is_scheduled_job(facts) || !has_nvidia_card(facts) || job_has_gpus(facts)) return not_applicable();
   if (cuda_works(facts) || nvml_works(facts)) return pass();
   if (!nvidia_module_loaded(facts).is(true)) return not_applicable();
@@ -95,7 +98,7 @@ Outcome scheduler_gave_none(const Facts& facts) {
 }
 
 // "0,1" on a machine with one card does no harm, but "0,7,1" also loses card 1.
-Outcome mask_names_missing_gpu(const Facts& facts) {
+Outcome mask_names_missing_gpu(const System& facts) {
   const Fact<std::string> value = variable(facts, cuda_mask);
   if (!value || !has_nvidia_card(facts)) return not_applicable();
   const auto cards = maskable_cards(facts);

@@ -3,17 +3,23 @@
 
 #include <algorithm>
 
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/stack.hpp"
+#include "rules/driver/evidence.hpp"
 
 namespace gpudoctor {
 namespace {
 
 constexpr std::int64_t dockers_default_shm = std::int64_t{64} << 20;
 
-bool is_apptainer(const Facts& facts) { return has({"apptainer", "singularity"}, facts.system.container.value_or("")); }
+bool is_apptainer(const System& facts) {
+  return has({"apptainer", "singularity"}, facts.system.container.value_or(""));
+}
 
-Remedy start_with_nvidia(const Facts& facts) {
+Remedy start_with_nvidia(const System& facts) {
   if (is_apptainer(facts)) return {say("container.start-with").with("options", "--nv")};
   if (facts.system.container.is("kubernetes")) return {say("container.request").with("resource", "nvidia.com/gpu")};
   if (is_tegra(facts)) return {say("container.start-with").with("options", "--runtime nvidia")};
@@ -21,7 +27,7 @@ Remedy start_with_nvidia(const Facts& facts) {
   return {say("container.start-with-toolkit").with("options", podman ? "--device nvidia.com/gpu=all" : "--gpus all")};
 }
 
-Outcome judge_nvidia_grant(const Facts& facts) {
+Outcome judge_nvidia_grant(const System& facts) {
   if (cuda_works(facts)) return pass();
   const Fact<bool> loaded = nvidia_module_loaded(facts);
   const bool host_has_driver = loaded.is(true) || is_tegra(facts) || (facts.system.wsl && gpus(facts).empty());
@@ -54,7 +60,7 @@ Outcome judge_nvidia_grant(const Facts& facts) {
 }
 
 // AMD's and Intel's cards need only their device files, since the libraries are part of the image.
-Outcome judge_render_grant(const Facts& facts, const Device& card) {
+Outcome judge_render_grant(const System& facts, const Device& card) {
   const PciGpu* on_bus = pci_view(facts, card);
   const auto siblings = gpus(facts, card.vendor);
   if (std::ranges::any_of(siblings, [](const Device* one) { return one->usable; })) return pass();
@@ -78,9 +84,9 @@ Outcome judge_render_grant(const Facts& facts, const Device& card) {
 }
 
 // An image has neither devices nor a driver until it is started.
-bool is_running_container(const Facts& facts) { return facts.system.container && facts.source != FactSource::image; }
+bool is_running_container(const System& facts) { return facts.system.container && facts.known.runtime; }
 
-Outcome started_without_gpu(const Facts& facts) {
+Outcome started_without_gpu(const System& facts) {
   if (!is_running_container(facts)) return not_applicable();
   Outcome outcome = judge_nvidia_grant(facts);
   for (const Device* card : gpus(facts)) {
@@ -91,7 +97,7 @@ Outcome started_without_gpu(const Facts& facts) {
 }
 
 // The device files are still there, and the cgroup no longer lets them be opened.
-Outcome lost_gpu(const Facts& facts) {
+Outcome lost_gpu(const System& facts) {
   const Fact<int>& nvml = facts.nvidia.nvml.status;
   if (!is_running_container(facts) || is_apptainer(facts) || is_scheduled_job(facts)) return not_applicable();
   if (cuda_works(facts) || nvml_works(facts)) return pass();
@@ -111,7 +117,7 @@ Outcome lost_gpu(const Facts& facts) {
   return blocked && nvml_says ? draft : draft.likely({cause::access_permission, cause::hardware_fault});
 }
 
-Outcome small_shm(const Facts& facts) {
+Outcome small_shm(const System& facts) {
   const Fact<std::int64_t>& size = facts.system.memory.shm_bytes;
   if (!is_running_container(facts) || gpus(facts).empty()) return not_applicable();
   if (!size) return undecided(size);

@@ -6,6 +6,6 @@ namespace gpudoctor {
 
 std::vector<Rule> container_rules();
 
-Outcome wsl_driver(const Facts& facts);
+Outcome wsl_driver(const System& facts);
 
 }  // namespace gpudoctor

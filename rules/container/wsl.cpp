@@ -1,10 +1,13 @@
 // Under WSL the GPU belongs to Windows, which lends /dev/dxg and its own libraries.
 #include <algorithm>
 
+#include "resolve/driver.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/container/rules.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/driver/stack.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -14,7 +17,7 @@ bool is_linux_driver(const DriverLibrary* copy) {
   return copy && copy->kind == DriverLibraryKind::driver && Version(copy->version.value_or(""))[0] >= 100;
 }
 
-Remedy remove_linux_driver(const Facts& facts) {
+Remedy remove_linux_driver(const System& facts) {
   const Distro distro = distro_of(facts);
   if (distro == Distro::ubuntu)
     return {say("container.remove-driver"), "sudo apt purge 'nvidia-driver-*' 'libnvidia-compute-*'"};
@@ -25,7 +28,7 @@ Remedy remove_linux_driver(const Facts& facts) {
 
 }  // namespace
 
-Outcome wsl_driver(const Facts& facts) {
+Outcome wsl_driver(const System& facts) {
   const Fact<int>& wsl = facts.system.wsl;
   const Nvidia& nvidia = facts.nvidia;
   if (!wsl) return not_applicable();
@@ -45,7 +48,7 @@ Outcome wsl_driver(const Facts& facts) {
   }
   const auto cards = gpus(facts);
   if (std::ranges::any_of(cards, [](const Device* card) { return card->usable; }) || nvml_works(facts)) return pass();
-  if (facts.source != FactSource::machine || !facts.system.device_nodes) return undecided(facts.system.device_nodes);
+  if (!facts.known.all_nodes || !facts.system.device_nodes) return undecided(facts.system.device_nodes);
   if (facts.system.container) return not_applicable();
 
   const bool has_dxg = !nodes_matching(facts, "/dev/dxg").empty();

@@ -1,8 +1,10 @@
 // What Windows itself says of a card: the problem code that Device Manager shows.
+#include "resolve/cards.hpp"
+#include "resolve/platform.hpp"
 #include "rules/causes.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/rules.hpp"
-#include "rules/driver/stack.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -19,19 +21,19 @@ enum ProblemCode : int {
   unsigned_driver = 52,
 };
 
-Remedy install_vendors_driver(const Facts& facts, const Device& card) {
+Remedy install_vendors_driver(const System& facts, const Device& card) {
   if (card.vendor == Vendor::nvidia) return install_nvidia_driver(facts);
   return {say(card.vendor == Vendor::amd ? "driver.amd-download" : "driver.intel-download")};
 }
 
-Remedy enable_card(const Facts& facts, const PciGpu& card) {
+Remedy enable_card(const System& facts, const PciGpu& card) {
   const bool has_cmdlets = Version(facts.system.os.version.value_or(""))[0] >= 10;
   if (!has_cmdlets || !card.device_id) return {say("driver.enable-in-manager"), "devmgmt.msc"};
   return {say("driver.enable-card"), cat("Get-PnpDevice -PresentOnly -Class Display -InstanceId 'PCI\\*&DEV_",
                                          hex(*card.device_id, 4), "&*' | Enable-PnpDevice")};
 }
 
-RawFinding stopped_card(const Facts& facts, const Device& card, const PciGpu& on_bus) {
+RawFinding stopped_card(const System& facts, const Device& card, const PciGpu& on_bus) {
   const int code = *on_bus.problem_code;
   if (code == no_resources) {
     return finding(cause::hardware_fault).titled(say("driver.no-resources")).fix(say("driver.above-4g"));
@@ -47,7 +49,7 @@ RawFinding stopped_card(const Facts& facts, const Device& card, const PciGpu& on
 }
 
 // One installer brings both halves, and its DLLs often outlive the driver.
-RawFinding card_without_driver(const Facts& facts, const Device& card, const PciGpu& on_bus) {
+RawFinding card_without_driver(const System& facts, const Device& card, const PciGpu& on_bus) {
   RawFinding draft = finding(cause::driver_missing).fix(install_vendors_driver(facts, card));
   const std::string& shown = on_bus.driver.detail;
   return draft.because(shown.empty() ? say("driver.unbound") : say("driver.shown-as").with("name", shown),
@@ -56,7 +58,7 @@ RawFinding card_without_driver(const Facts& facts, const Device& card, const Pci
 
 }  // namespace
 
-Outcome windows_driver_missing(const Facts& facts) {
+Outcome windows_driver_missing(const System& facts) {
   Outcome outcome;
   for (const Device* card : is_windows(facts) ? gpus(facts) : std::vector<const Device*>{}) {
     const PciGpu* on_bus = pci_view(facts, *card);
@@ -72,7 +74,7 @@ Outcome windows_driver_missing(const Facts& facts) {
   return outcome;
 }
 
-Outcome windows_driver_stopped(const Facts& facts) {
+Outcome windows_driver_stopped(const System& facts) {
   Outcome outcome;
   for (const Device* card : gpus(facts)) {
     const PciGpu* on_bus = pci_view(facts, *card);

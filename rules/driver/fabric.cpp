@@ -1,10 +1,11 @@
 // CUDA's error 802: something that has to be ready before CUDA is not.
 #include <algorithm>
 
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/cards.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/rules.hpp"
-#include "rules/driver/stack.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 constexpr const char* show_fabric = "nvidia-smi -q | grep -A2 Fabric";
 
 // Only Hopper and later cards have a state to tell (nvml.h).
-std::optional<NvmlDevice> card_outside_fabric(const Facts& facts) {
+std::optional<NvmlDevice> card_outside_fabric(const System& facts) {
   for (const NvmlDevice& card : facts.nvidia.nvml.devices.value_or({})) {
     if (card.fabric && !card.fabric.is(FabricState::none) && !card.fabric.is(FabricState::ready)) return card;
   }
@@ -20,20 +21,20 @@ std::optional<NvmlDevice> card_outside_fabric(const Facts& facts) {
 }
 
 template <class Test>
-bool any_managed_card(const Facts& facts, Test test) {
+bool any_managed_card(const System& facts, Test test) {
   return std::ranges::any_of(facts.nvidia.nvml.devices.value_or({}), test);
 }
 
-bool is_guest(const Facts& facts) {
+bool is_guest(const System& facts) {
   return std::ranges::any_of(gpus(facts), [&](const Device* card) { return is_in_guest(facts, *card); });
 }
 
-bool has_joined_fabric(const Facts& facts) {
+bool has_joined_fabric(const System& facts) {
   return !card_outside_fabric(facts) &&
          any_managed_card(facts, [](const NvmlDevice& card) { return card.fabric.is(FabricState::ready); });
 }
 
-bool has_no_switch(const Facts& facts) {
+bool has_no_switch(const System& facts) {
   if (card_outside_fabric(facts) || facts.pci.nvswitches.value_or(0) > 0) return false;
   if (have_no_nvswitch(gpus(facts, Vendor::nvidia))) return true;
   // An older card tells no state, and outside a guest its switches would be on the bus.
@@ -43,7 +44,7 @@ bool has_no_switch(const Facts& facts) {
   });
 }
 
-Remedy start_fabric_manager(const Facts& facts) {
+Remedy start_fabric_manager(const System& facts) {
   const auto version = driver_version(facts.nvidia);
   return {version ? say("driver.fabric-install").with("version", *version) : say("driver.fabric-install-any"),
           "sudo systemctl enable --now nvidia-fabricmanager"};
@@ -52,7 +53,7 @@ Remedy start_fabric_manager(const Facts& facts) {
 // The switches of an HGX B200 are reached through InfiniBand functions, so the bus shows none
 // (github.com/siderolabs/extensions/issues/893). A guest that was given some of a board's cards has none either, and
 // its host runs the service.
-void advise_without_switches(RawFinding& draft, const Facts& facts) {
+void advise_without_switches(RawFinding& draft, const System& facts) {
   const auto cards = gpus(facts, Vendor::nvidia);
   const bool blackwell = !cards.empty() && compute_capability(*cards.front())[0] >= 10;
   const bool guest = is_guest(facts);
@@ -71,7 +72,7 @@ RawFinding& word_for_rack(RawFinding& draft) {
   return draft.titled(say("driver.fabric-down")).fix(say("driver.fabric-on-switches"), show_fabric);
 }
 
-Outcome fabric_manager_down(const Facts& facts) {
+Outcome fabric_manager_down(const System& facts) {
   const Fact<int>& status = facts.nvidia.cuda.status;
   const Fact<bool>& running = facts.nvidia.fabric_manager_running;
   const int switches = facts.pci.nvswitches.value_or(0);
@@ -111,7 +112,7 @@ Outcome fabric_manager_down(const Facts& facts) {
 }
 
 // The GPUs refuse work until their owner has attested them and said so (github.com/NVIDIA/nvtrust/issues/56).
-Outcome confidential_not_ready(const Facts& facts) {
+Outcome confidential_not_ready(const System& facts) {
   const Fact<bool>& ready = facts.nvidia.nvml.confidential_ready;
   const auto has_context = [](const CudaDevice& card) { return card.context_status.is(0); };
   if (!ready)

@@ -1,11 +1,15 @@
 // The driver's user-space half: is it there, is it the real one, and does it match the module?
 #include <algorithm>
 
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/rules.hpp"
-#include "rules/driver/stack.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -16,13 +20,13 @@ bool is_kind(const DriverLibrary* copy, DriverLibraryKind kind) { return copy &&
 bool is_driver_version(const Fact<std::string>& version) { return version && Version(*version)[0] >= 100; }
 
 // The copy that loads; in an image, where none was loaded, any one unless some copy fits.
-std::optional<DriverLibrary> nvml_of_another_version(const Facts& facts) {
+std::optional<DriverLibrary> nvml_of_another_version(const System& facts) {
   const Nvidia& nvidia = facts.nvidia;
   if (!is_driver_version(nvidia.module_version) || nvml_works(facts)) return std::nullopt;
   std::optional<DriverLibrary> stale;
   for (const DriverLibrary& copy : nvidia.libraries.value_or({})) {
-    const bool may_load = facts.source == FactSource::image ? base_name(copy.path).starts_with("libnvidia-ml")
-                                                            : nvidia.nvml.library.is(copy.path);
+    const bool may_load =
+        !facts.known.runtime ? base_name(copy.path).starts_with("libnvidia-ml") : nvidia.nvml.library.is(copy.path);
     const Version version(copy.version.value_or(""));
     if (!may_load || copy.kind != DriverLibraryKind::driver || version[0] < 100) continue;
     if (version == Version(*nvidia.module_version)) return std::nullopt;
@@ -32,7 +36,7 @@ std::optional<DriverLibrary> nvml_of_another_version(const Facts& facts) {
 }
 
 // Takes whatever puts this file first out of the loader's way.
-Remedy stop_loading(const Facts& facts, const std::string& path) {
+Remedy stop_loading(const System& facts, const std::string& path) {
   const std::string folder = dir_name(path);
   if (contains(variable(facts, "LD_PRELOAD").value_or(""), "libcuda")) {
     return {say("driver.drop-preload"), "unset LD_PRELOAD"};
@@ -53,7 +57,7 @@ Remedy stop_loading(const Facts& facts, const std::string& path) {
           kept.empty() ? "unset LD_LIBRARY_PATH" : "export LD_LIBRARY_PATH=" + shell_quote(join(kept, ":"))};
 }
 
-Outcome judge_unreachable_libcuda(const Facts& facts, const DriverLibrary& copy) {
+Outcome judge_unreachable_libcuda(const System& facts, const DriverLibrary& copy) {
   const Fact<std::string>& library = facts.nvidia.cuda.library;
   const std::string folder = dir_name(copy.path);
   return finding(cause::library_not_on_path)
@@ -65,12 +69,12 @@ Outcome judge_unreachable_libcuda(const Facts& facts, const DriverLibrary& copy)
 }
 
 // Distributions package libcuda apart from the display driver.
-Remedy install_libcuda(const Facts& facts) {
+Remedy install_libcuda(const System& facts) {
   return {say("driver.install-libcuda").with("version", *facts.nvidia.module_version),
           install_nvidia_library(facts, ComputeApi::native)};
 }
 
-Remedy replace_broken(const Facts& facts, const BrokenLibrary& file) {
+Remedy replace_broken(const System& facts, const BrokenLibrary& file) {
   if (file.hides && dir_name(*file.hides) != dir_name(file.path)) return stop_loading(facts, file.path);
   if (facts.system.container) return {say("driver.broken-in-image").with("path", file.path)};
   if (is_windows(facts)) return {say("driver.reinstall-whole")};
@@ -78,14 +82,14 @@ Remedy replace_broken(const Facts& facts, const BrokenLibrary& file) {
   return {say("driver.reinstall-owner"), reinstall_owner(facts, file.path)};
 }
 
-Severity harm_of(const Facts& facts, const BrokenLibrary& file) {
+Severity harm_of(const System& facts, const BrokenLibrary& file) {
   if (facts.pci.gpus && !has_nvidia_card(facts) && !facts.system.wsl) return Severity::info;
   // The container toolkit may mount the host's library over it.
-  const bool may_be_covered = facts.system.container && facts.source == FactSource::image;
+  const bool may_be_covered = facts.system.container && !facts.known.runtime;
   return is_libcuda(file.name) && !may_be_covered ? Severity::error : Severity::warning;
 }
 
-Outcome judge_intel_runtime(const Facts& facts, const Device& card) {
+Outcome judge_intel_runtime(const System& facts, const Device& card) {
   const Fact<std::string>& runtime = facts.intel.level_zero;
   const bool needs_level_zero = has_framework_for(facts, Backend::xpu);
   if (runtime || (card.usable && !needs_level_zero)) return pass();
@@ -97,7 +101,7 @@ Outcome judge_intel_runtime(const Facts& facts, const Device& card) {
         .fix(say("driver.reinstall-owner"), reinstall_owner(facts, runtime.source));
   }
   if (!runtime.is_absent()) return undecided(runtime);
-  if (!needs_level_zero && facts.source != FactSource::machine) return undecided(facts.opencl.icds);
+  if (!needs_level_zero && !facts.known.drivers_asked) return undecided(facts.opencl.icds);
 
   RawFinding draft = finding(cause::driver_missing).about(card).as(loss_of(facts, card));
   cite_card(draft, facts, card);
@@ -108,7 +112,7 @@ Outcome judge_intel_runtime(const Facts& facts, const Device& card) {
 
 }  // namespace
 
-Outcome nvidia_driver_missing(const Facts& facts) {
+Outcome nvidia_driver_missing(const System& facts) {
   const Fact<std::string>& library = facts.nvidia.cuda.library;
   const auto copies = real_libcudas(facts);
   if (!has_nvidia_card(facts)) return not_applicable();
@@ -133,13 +137,13 @@ Outcome nvidia_driver_missing(const Facts& facts) {
   }
   if (all_reserved) return not_applicable();
   draft.because(say("driver.no-libcuda"), library.is_absent() ? library.origin() : facts.nvidia.libraries.origin());
-  if (facts.system.container && facts.source == FactSource::image) return not_applicable();
+  if (facts.system.container && !facts.known.runtime) return not_applicable();
   if (may_be_container(facts)) draft.likely({cause::driver_not_loaded, cause::container_no_gpu});
   if (!is_driver_version(facts.nvidia.module_version)) return draft.fix(install_nvidia_driver(facts));
   return draft.titled(say("driver.half-installed")).fix(install_libcuda(facts));
 }
 
-Outcome other_driver_missing(const Facts& facts) {
+Outcome other_driver_missing(const System& facts) {
   Outcome outcome;
   if (facts.system.wsl) return outcome;
   for (const Device* card : gpus(facts)) {
@@ -150,7 +154,7 @@ Outcome other_driver_missing(const Facts& facts) {
 }
 
 // The packages were upgraded under a module that is still loaded, or a stale copy of the library loads first.
-Outcome library_mismatch(const Facts& facts) {
+Outcome library_mismatch(const System& facts) {
   const Nvidia& nvidia = facts.nvidia;
   // The DLL in System32 only leads to the running driver's own, so that its version alone proves nothing.
   if (is_windows(facts) && cuda_works(facts)) return pass();
@@ -190,7 +194,7 @@ Outcome library_mismatch(const Facts& facts) {
   if (nvml_says) cite_nvml_failure(draft, nvidia.nvml.status);
   if (!events.empty()) cite_event(draft, facts, events.back());
   // Without knowing which copy loads, it may be a forward-compatibility one, whose version differs by design.
-  const bool copy_unknown = !copy && facts.source == FactSource::machine && !is_windows(facts);
+  const bool copy_unknown = !copy && facts.known.drivers_asked && !is_windows(facts);
   if (copy_unknown && !nvml_says && events.empty()) draft.likely({cause::driver_compat_misuse});
   if (differ && copy && matching != copies.end() && dir_name(matching->path) != dir_name(copy->path)) {
     draft.because(say("driver.matching-copy").with("path", matching->path), nvidia.libraries);
@@ -202,7 +206,7 @@ Outcome library_mismatch(const Facts& facts) {
   return draft.fix(say("driver.two-drivers"));
 }
 
-Outcome library_broken(const Facts& facts) {
+Outcome library_broken(const System& facts) {
   const Nvidia& nvidia = facts.nvidia;
   Outcome outcome;
   for (const BrokenLibrary& file : nvidia.broken_libraries) {
@@ -212,12 +216,12 @@ Outcome library_broken(const Facts& facts) {
     if (file.hides) draft.because(say("driver.sound-copy"), *file.hides);
     outcome += draft.fix(replace_broken(facts, file));
   }
-  if (!outcome.findings.empty() || facts.source == FactSource::log) return outcome;
+  if (!outcome.findings.empty() || !facts.known.files) return outcome;
   if (nvidia.cuda.library) return pass();
   return has_nvidia_card(facts) && !nvidia.cuda.library.is_absent() ? undecided(nvidia.cuda.library) : not_applicable();
 }
 
-Outcome stub_loaded(const Facts& facts) {
+Outcome stub_loaded(const System& facts) {
   const Cuda& cuda = facts.nvidia.cuda;
   const Fact<std::string>& nvml = facts.nvidia.nvml.library;
   const bool cuda_stub =
@@ -238,7 +242,7 @@ Outcome stub_loaded(const Facts& facts) {
   return draft;
 }
 
-Outcome compat_misused(const Facts& facts) {
+Outcome compat_misused(const System& facts) {
   const Nvidia& nvidia = facts.nvidia;
   const Fact<int>& status = nvidia.cuda.status;
   const DriverLibrary* copy = loaded_copy(facts, nvidia.cuda.library);

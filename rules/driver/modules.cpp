@@ -2,11 +2,14 @@
 #include <algorithm>
 
 #include "knowledge/nvidia.hpp"
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
+#include "resolve/platform.hpp"
 #include "rules/causes.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/rules.hpp"
-#include "rules/driver/stack.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -18,7 +21,7 @@ bool is_nvidia_module(const std::string& name) {
          plain.starts_with("nvidia_legacy") || plain.starts_with("nvidia_open") || plain.starts_with("nvidia_srv");
 }
 
-std::optional<DkmsModule> nvidia_source(const Facts& facts) {
+std::optional<DkmsModule> nvidia_source(const System& facts) {
   std::optional<DkmsModule> newest;
   for (const DkmsModule& module : facts.nvidia.dkms.value_or({})) {
     if (is_nvidia_module(module.name) && (!newest || Version(module.version) > Version(newest->version)))
@@ -27,7 +30,7 @@ std::optional<DkmsModule> nvidia_source(const Facts& facts) {
   return newest;
 }
 
-std::optional<bool> built_for_this_kernel(const Facts& facts) {
+std::optional<bool> built_for_this_kernel(const System& facts) {
   const Fact<Strings>& installed = facts.system.kernel.installed_modules;
   if (installed && std::ranges::any_of(*installed, is_nvidia_module)) return true;
   const auto source = nvidia_source(facts);
@@ -36,18 +39,18 @@ std::optional<bool> built_for_this_kernel(const Facts& facts) {
   return installed && !facts.system.container ? std::optional(false) : std::nullopt;
 }
 
-bool is_nvidia_installed(const Facts& facts) {
+bool is_nvidia_installed(const System& facts) {
   return !real_libcudas(facts).empty() || (facts.nvidia.cuda.library && !lacks_libcuda(facts)) ||
          nvidia_source(facts) || built_for_this_kernel(facts) == true;
 }
 
 // CUDA loads the module on demand, so one that was not loaded when we looked may work after all.
-bool is_nvidia_unloaded(const Facts& facts) {
+bool is_nvidia_unloaded(const System& facts) {
   return uses_linux_modules(facts) && !cuda_works(facts) && !nvml_works(facts) && nvidia_module_loaded(facts).is(false);
 }
 
 // Cites the modprobe rules against a module, and says how to lift them. False if there are none.
-bool cite_blocks(RawFinding& draft, const Facts& facts, std::string_view module) {
+bool cite_blocks(RawFinding& draft, const System& facts, std::string_view module) {
   Strings files;
   for (const ModprobeRule& rule : blocks_of(facts, module)) {
     draft.because(quote(rule.text), rule.file);
@@ -60,7 +63,7 @@ bool cite_blocks(RawFinding& draft, const Facts& facts, std::string_view module)
   return true;
 }
 
-Remedy rebuild_module(const Facts& facts) {
+Remedy rebuild_module(const System& facts) {
   if (facts.system.container) return {say("driver.fix-on-host")};
   if (!nvidia_source(facts)) {
     if (distro_of(facts) != Distro::fedora) return install_nvidia_driver(facts);
@@ -70,13 +73,13 @@ Remedy rebuild_module(const Facts& facts) {
   return {say("driver.rebuild"), cat(headers, headers.empty() ? "" : " && ", "sudo dkms autoinstall")};
 }
 
-std::string signing_key(const Facts& facts) {
+std::string signing_key(const System& facts) {
   if (distro_of(facts) == Distro::ubuntu) return "/var/lib/shim-signed/mok/MOK.der";
   if (distro_of(facts) == Distro::fedora && !nvidia_source(facts)) return "/etc/pki/akmods/certs/public_key.der";
   return "/var/lib/dkms/mok.pub";
 }
 
-Remedy release_from(const Facts& facts, const std::string& module) {
+Remedy release_from(const System& facts, const std::string& module) {
   if (module == "radeon") return {say("driver.leave-radeon")};
   if (contains(module, "pci")) return {say("driver.leave-vfio").with("module", module)};
   const std::string name = lower(module).starts_with("nova") ? "nova_core" : module;
@@ -87,7 +90,7 @@ Remedy release_from(const Facts& facts, const std::string& module) {
                                shell_quote(name), ".conf", rebuild.empty() ? "" : " && ", rebuild))};
 }
 
-RawFinding held_by_other_module(const Facts& facts, const Device& card) {
+RawFinding held_by_other_module(const System& facts, const Device& card) {
   const Fact<std::string>& module = pci_view(facts, card)->driver;
   RawFinding draft = finding(cause::driver_wrong_module).about(card).as(loss_of(facts, card));
   // Nobody binds a card to vfio-pci by accident.
@@ -103,7 +106,7 @@ bool has_dropped(const Version& driver, const NvidiaArchitecture& architecture) 
 }
 
 // The version that would drive a card, loaded or not.
-Fact<std::string> installed_driver(const Facts& facts) {
+Fact<std::string> installed_driver(const System& facts) {
   const DriverLibrary* copy = loaded_copy(facts, facts.nvidia.cuda.library);
   if (facts.nvidia.module_version || !copy || copy->kind == DriverLibraryKind::driver) {
     if (auto version = driver_version(facts.nvidia); version && Version(*version)[0] >= 100) return version;
@@ -112,7 +115,7 @@ Fact<std::string> installed_driver(const Facts& facts) {
   return {};
 }
 
-Outcome judge_flavour(const Facts& facts, const Device& card) {
+Outcome judge_flavour(const System& facts, const Device& card) {
   const Fact<bool>& open = facts.nvidia.open_module;
   const NvidiaArchitecture* known = architecture_of(compute_capability(card));
   if (known && has_dropped(Version(installed_driver(facts).value_or("")), *known)) return not_applicable();
@@ -134,7 +137,7 @@ Outcome judge_flavour(const Facts& facts, const Device& card) {
 }
 
 // A pasted kernel log may name no card at all.
-Outcome judge_flavour_from_events(const Facts& facts) {
+Outcome judge_flavour_from_events(const System& facts) {
   for (const KernelEventKind kind : {KernelEventKind::needs_open_module, KernelEventKind::needs_closed_module}) {
     for (const KernelEvent& event : kernel_events(facts, kind)) {
       RawFinding draft = finding(cause::driver_wrong_module);
@@ -146,7 +149,7 @@ Outcome judge_flavour_from_events(const Facts& facts) {
   return not_applicable();
 }
 
-Outcome judge_support(const Facts& facts, const Device& card) {
+Outcome judge_support(const System& facts, const Device& card) {
   if (driver_serves(facts, card)) return pass();
   const Fact<std::string> driver = installed_driver(facts);
   const Version version(driver.value_or(""));
@@ -178,14 +181,13 @@ Outcome judge_support(const Facts& facts, const Device& card) {
 
 }  // namespace
 
-Outcome nvidia_not_loaded(const Facts& facts) {
+Outcome nvidia_not_loaded(const System& facts) {
   const Fact<int>& nvml = facts.nvidia.nvml.status;
   const DriverLibrary* nvml_copy = loaded_copy(facts, facts.nvidia.nvml.library);
   const bool nvml_says =
       nvml.is(nvml_error::driver_not_loaded) && !(nvml_copy && nvml_copy->kind == DriverLibraryKind::stub);
   const Fact<bool> loaded = nvidia_module_loaded(facts);
-  const bool may_have_card =
-      has_nvidia_card(facts) || (facts.source == FactSource::log && !facts.pci.gpus && nvml_says);
+  const bool may_have_card = has_nvidia_card(facts) || (facts.may_have_unlisted_card && !facts.pci.gpus && nvml_says);
   if (!may_have_card || !uses_linux_modules(facts)) return not_applicable();
   if (loaded.is(true) || cuda_works(facts) || nvml_works(facts)) return pass();
   if (!loaded && !nvml_says) return undecided(loaded);
@@ -212,7 +214,7 @@ Outcome nvidia_not_loaded(const Facts& facts) {
   return draft.fix(say("driver.load-it"), "sudo modprobe nvidia");
 }
 
-Outcome amdgpu_not_loaded(const Facts& facts) {
+Outcome amdgpu_not_loaded(const System& facts) {
   Outcome outcome;
   if (!uses_linux_modules(facts)) return outcome;
   for (const Device* card : gpus(facts, Vendor::amd)) {
@@ -237,11 +239,11 @@ Outcome amdgpu_not_loaded(const Facts& facts) {
 }
 
 // Secure Boot being on proves nothing: most distributions sign the module.
-Outcome secure_boot_refuses(const Facts& facts) {
+Outcome secure_boot_refuses(const System& facts) {
   const Kernel& kernel = facts.system.kernel;
   const Fact<bool> loaded = nvidia_module_loaded(facts);
   const auto rejections = kernel_events(facts, KernelEventKind::module_rejected);
-  const bool log_says = facts.source == FactSource::log && !rejections.empty();
+  const bool log_says = facts.may_have_unlisted_card && !rejections.empty();
   if ((!has_nvidia_card(facts) && !log_says) || !uses_linux_modules(facts)) return not_applicable();
   if (loaded.is(true) || cuda_works(facts) || nvml_works(facts)) return pass();
   if (!log_says && !is_nvidia_unloaded(facts)) return undecided(loaded);
@@ -268,9 +270,9 @@ Outcome secure_boot_refuses(const Facts& facts) {
   return draft.fix(say("driver.enrol-key"), on_linux_host(facts, "sudo mokutil --import " + signing_key(facts)));
 }
 
-Outcome wrong_module(const Facts& facts) {
+Outcome wrong_module(const System& facts) {
   if (!uses_linux_modules(facts)) return not_applicable();
-  if (facts.source == FactSource::log && gpus(facts).empty()) return judge_flavour_from_events(facts);
+  if (facts.may_have_unlisted_card && gpus(facts).empty()) return judge_flavour_from_events(facts);
   Outcome outcome;
   for (const Device* card : gpus(facts)) {
     if (!is_meant_for_compute(facts, *card)) continue;
@@ -285,10 +287,10 @@ Outcome wrong_module(const Facts& facts) {
   return outcome;
 }
 
-Outcome nvidia_gpu_unsupported(const Facts& facts) {
+Outcome nvidia_gpu_unsupported(const System& facts) {
   Outcome outcome;
   for (const Device* card : gpus(facts, Vendor::nvidia)) outcome += judge_support(facts, *card);
-  if (facts.source != FactSource::log || has_nvidia_card(facts) || !judge_flavour_from_events(facts).findings.empty())
+  if (!facts.may_have_unlisted_card || has_nvidia_card(facts) || !judge_flavour_from_events(facts).findings.empty())
     return outcome;
   for (const KernelEvent& event : kernel_events(facts, KernelEventKind::unsupported_gpu)) {
     RawFinding draft = finding(cause::driver_unsupported_gpu);

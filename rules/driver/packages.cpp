@@ -15,7 +15,7 @@ std::string arch_headers(const std::string& kernel) {
 }
 
 // Oracle's own kernel is in NVIDIA's driver installation guide. Amazon puts the series in the name from 6.12 on.
-std::string rpm_headers(const Facts& facts, const std::string& kernel) {
+std::string rpm_headers(const System& facts, const std::string& kernel) {
   const Version series = Version(kernel).first(2);
   const std::string name = contains(kernel, "uek")                                 ? "kernel-uek"
                            : kernel.ends_with("+64k")                              ? "kernel-64k"
@@ -33,22 +33,22 @@ std::string suse_headers(const std::string& kernel) {
 }
 
 // Linux Mint numbers its releases itself: its 22 is Ubuntu 24.04.
-bool is_ubuntu_before_24(const Facts& facts) {
+bool is_ubuntu_before_24(const System& facts) {
   const bool mint = has(facts.system.os.ids.value_or({}), "linuxmint");
   return distro_of(facts) == Distro::ubuntu && release_of(facts) > 17 && release_of(facts) < (mint ? 22 : 24);
 }
 
 }  // namespace
 
-int release_of(const Facts& facts) { return Version(facts.system.os.version.value_or(""))[0]; }
+int release_of(const System& facts) { return Version(facts.system.os.version.value_or(""))[0]; }
 
-std::string legacy_suffix(const Facts& facts, std::optional<int> branch) {
+std::string legacy_suffix(const System& facts, std::optional<int> branch) {
   // Up to Fedora 43 the main package is itself of the 580 branch.
   const bool is_main = distro_of(facts) == Distro::fedora && branch >= broadest_branch && release_of(facts) <= 43;
   return branch && !is_main ? cat('-', *branch, "xx") : "";
 }
 
-std::string kernel_headers_package(const Facts& facts) {
+std::string kernel_headers_package(const System& facts) {
   const std::string kernel = facts.system.os.kernel.value_or("");
   switch (distro_of(facts)) {
     case Distro::arch:
@@ -63,20 +63,20 @@ std::string kernel_headers_package(const Facts& facts) {
   }
 }
 
-std::string install_kernel_headers(const Facts& facts) {
+std::string install_kernel_headers(const System& facts) {
   if (distro_of(facts) == Distro::windows) return {};
   return install_packages(facts, {{distro_of(facts), kernel_headers_package(facts)}});
 }
 
 // Debian 12 has 11 and 12, and Debian 13 starts at 13 (packages.debian.org).
-std::string install_gcc(const Facts& facts, int version) {
+std::string install_gcc(const System& facts, int version) {
   const int release = release_of(facts);
   const int oldest = release == 11 ? 9 : release == 12 ? 11 : 13;
   const std::string package = cat("g++-", version);
   return install_packages(facts, {{Distro::debian, version >= oldest ? package : ""}, {Distro::ubuntu, package}});
 }
 
-std::string install_nvidia_library(const Facts& facts, ComputeApi api) {
+std::string install_nvidia_library(const System& facts, ComputeApi api) {
   const bool opencl = api == ComputeApi::opencl;
   const int branch = Version(driver_version(facts.nvidia).value_or(""))[0];
   // Only these branches live on beside the main package, which would replace them.
@@ -95,7 +95,7 @@ std::string install_nvidia_library(const Facts& facts, ComputeApi api) {
 
 // Debian 13 has dropped the runtime, Ubuntu has Level Zero from 24.04 on, and of the RHEL family only EPEL 10 has
 // either (packages.debian.org, packages.ubuntu.com, packages.fedoraproject.org).
-Remedy install_intel_runtime(const Facts& facts, ComputeApi api, Message text) {
+Remedy install_intel_runtime(const System& facts, ComputeApi api, Message text) {
   const bool level_zero = api == ComputeApi::native;
   const int release = release_of(facts);
   const std::string icd = "intel-opencl-icd";

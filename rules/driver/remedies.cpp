@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "knowledge/nvidia.hpp"
+#include "resolve/platform.hpp"
 #include "rules/driver/packages.hpp"
-#include "rules/driver/stack.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -18,7 +18,7 @@ struct BranchRange {
   int preferred() const { return newest.value_or(std::max(oldest, broadest_branch)); }
 };
 
-BranchRange branches_for(const Facts& facts, std::optional<int> minimum) {
+BranchRange branches_for(const System& facts, std::optional<int> minimum) {
   BranchRange range{.oldest = minimum.value_or(0)};
   for (const Device* card : gpus(facts, Vendor::nvidia)) {
     const NvidiaArchitecture* known = architecture_of(compute_capability(*card));
@@ -42,7 +42,7 @@ Remedy for_ubuntu(const BranchRange& range, bool any_will_do) {
           cat("sudo apt install nvidia-driver-", range.preferred(), range.needs_open ? "-open" : "")};
 }
 
-Remedy for_debian(const Facts& facts, const BranchRange& range) {
+Remedy for_debian(const System& facts, const BranchRange& range) {
   const std::string install = install_kernel_headers(facts) + ' ';
   const int release = release_of(facts);
   const int packaged = release == 11 ? 470 : release == 12 ? 535 : 550;
@@ -55,14 +55,14 @@ Remedy for_debian(const Facts& facts, const BranchRange& range) {
   return {say("remedy.nvidia-repository"), install + "nvidia-open"};
 }
 
-Remedy for_fedora(const Facts& facts, const BranchRange& range) {
+Remedy for_fedora(const System& facts, const BranchRange& range) {
   const std::string suffix = legacy_suffix(facts, range.newest);
   return {say("remedy.rpm-fusion"),
           cat("sudo dnf install akmod-nvidia", suffix, " xorg-x11-drv-nvidia", suffix, "-cuda")};
 }
 
 // As in NVIDIA's driver installation guide. Amazon Linux 2023 has module streams, like RHEL 8 and 9.
-Remedy for_rhel(const Facts& facts, const BranchRange& range) {
+Remedy for_rhel(const System& facts, const BranchRange& range) {
   const int release = release_of(facts);
   const bool has_streams = release == 8 || release == 9 || release == 2023;
   if (!has_streams && (range.newest || release < 8)) return from_nvidias_site(range);
@@ -76,7 +76,7 @@ Remedy for_rhel(const Facts& facts, const BranchRange& range) {
                     "-dkms")};
 }
 
-Remedy for_arch(const Facts& facts, const BranchRange& range) {
+Remedy for_arch(const System& facts, const BranchRange& range) {
   const std::string headers = kernel_headers_package(facts);
   if (range.newest)
     return {say("remedy.aur").with("package", cat("nvidia-", *range.newest, "xx-dkms")).with("headers", headers)};
@@ -92,7 +92,7 @@ Remedy for_suse(const BranchRange& range) {
 
 }  // namespace
 
-Distro distro_of(const Facts& facts) {
+Distro distro_of(const System& facts) {
   if (is_windows(facts)) return Distro::windows;
   static const std::map<std::string, Distro> known{
       {"ubuntu", Distro::ubuntu}, {"debian", Distro::debian}, {"fedora", Distro::fedora}, {"rhel", Distro::rhel},
@@ -104,7 +104,7 @@ Distro distro_of(const Facts& facts) {
   return Distro::other;
 }
 
-std::string install_packages(const Facts& facts, const std::map<Distro, std::string>& packages) {
+std::string install_packages(const System& facts, const std::map<Distro, std::string>& packages) {
   static const std::map<Distro, std::string> installers{
       {Distro::ubuntu, "sudo apt install "}, {Distro::debian, "sudo apt install "},
       {Distro::fedora, "sudo dnf install "}, {Distro::rhel, "sudo dnf install "},
@@ -118,7 +118,7 @@ std::string install_packages(const Facts& facts, const std::map<Distro, std::str
   return installers.at(distro) + names->second;
 }
 
-std::string reinstall_owner(const Facts& facts, const std::string& path) {
+std::string reinstall_owner(const System& facts, const std::string& path) {
   switch (distro_of(facts)) {
     case Distro::ubuntu:
     case Distro::debian:
@@ -133,7 +133,7 @@ std::string reinstall_owner(const Facts& facts, const std::string& path) {
   }
 }
 
-std::string rebuild_initramfs(const Facts& facts) {
+std::string rebuild_initramfs(const System& facts) {
   switch (distro_of(facts)) {
     case Distro::ubuntu:
     case Distro::debian:
@@ -149,22 +149,22 @@ std::string rebuild_initramfs(const Facts& facts) {
   }
 }
 
-std::string on_linux_host(const Facts& facts, std::string command) {
+std::string on_linux_host(const System& facts, std::string command) {
   return facts.system.container || facts.system.wsl || is_windows(facts) ? std::string() : std::move(command);
 }
 
-std::string unset_command(const Facts& facts, const std::string& name) {
+std::string unset_command(const System& facts, const std::string& name) {
   return (is_windows(facts) ? "Remove-Item Env:" : "unset ") + name;
 }
 
-Remedy reboot(const Facts& facts, Message why) {
+Remedy reboot(const System& facts, Message why) {
   if (is_windows(facts)) return {std::move(why), "Restart-Computer"};
   if (facts.system.wsl) return {say("remedy.restart-wsl"), "wsl.exe --shutdown"};
   if (facts.system.container) return {say("remedy.reboot-host")};
   return {std::move(why), "sudo reboot"};
 }
 
-Remedy install_nvidia_driver(const Facts& facts, std::optional<int> minimum_branch) {
+Remedy install_nvidia_driver(const System& facts, std::optional<int> minimum_branch) {
   const BranchRange range = branches_for(facts, minimum_branch);
   if (range.newest && (range.oldest > *range.newest || range.needs_open)) {
     const bool cards_agree = !range.needs_open && branches_for(facts, {}).oldest <= *range.newest;

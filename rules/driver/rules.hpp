@@ -9,24 +9,24 @@ std::vector<Rule> driver_rules();
 // For a fabric that is not this machine's to start.
 RawFinding& word_for_rack(RawFinding& draft);
 
-Outcome nvidia_driver_missing(const Facts& facts);
-Outcome other_driver_missing(const Facts& facts);
-Outcome windows_driver_missing(const Facts& facts);
-Outcome windows_driver_stopped(const Facts& facts);
-Outcome nvidia_not_loaded(const Facts& facts);
-Outcome amdgpu_not_loaded(const Facts& facts);
-Outcome secure_boot_refuses(const Facts& facts);
-Outcome wrong_module(const Facts& facts);
-Outcome library_mismatch(const Facts& facts);
-Outcome library_broken(const Facts& facts);
-Outcome stub_loaded(const Facts& facts);
-Outcome compat_misused(const Facts& facts);
-Outcome nvidia_gpu_unsupported(const Facts& facts);
-Outcome fabric_manager_down(const Facts& facts);
-Outcome confidential_not_ready(const Facts& facts);
-Outcome slow_start(const Facts& facts);
-Outcome uvm_broken(const Facts& facts);
-Outcome driver_unresponsive(const Facts& facts);
-Outcome cuda_init_failed(const Facts& facts);
+Outcome nvidia_driver_missing(const System& facts);
+Outcome other_driver_missing(const System& facts);
+Outcome windows_driver_missing(const System& facts);
+Outcome windows_driver_stopped(const System& facts);
+Outcome nvidia_not_loaded(const System& facts);
+Outcome amdgpu_not_loaded(const System& facts);
+Outcome secure_boot_refuses(const System& facts);
+Outcome wrong_module(const System& facts);
+Outcome library_mismatch(const System& facts);
+Outcome library_broken(const System& facts);
+Outcome stub_loaded(const System& facts);
+Outcome compat_misused(const System& facts);
+Outcome nvidia_gpu_unsupported(const System& facts);
+Outcome fabric_manager_down(const System& facts);
+Outcome confidential_not_ready(const System& facts);
+Outcome slow_start(const System& facts);
+Outcome uvm_broken(const System& facts);
+Outcome driver_unresponsive(const System& facts);
+Outcome cuda_init_failed(const System& facts);
 
 }  // namespace gpudoctor

@@ -2,11 +2,13 @@
 #include <algorithm>
 
 #include "knowledge/xid.hpp"
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
+#include "resolve/platform.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/cards.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/rules.hpp"
-#include "rules/driver/stack.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -20,14 +22,14 @@ const Fact<int>& first_failure(const Cuda& cuda) {
   return cuda.status;
 }
 
-Remedy read_kernel_log(const Facts& facts) {
+Remedy read_kernel_log(const System& facts) {
   if (is_windows(facts)) return {say("driver.reinstall-on-windows")};
   if (facts.system.wsl || facts.system.container) return reboot(facts, {});
   return {say("driver.read-log"), "sudo dmesg | grep -iE 'nvrm|xid|nvgpu'"};
 }
 
 // The driver says that its own firmware or the GPU stopped answering.
-Outcome judge_driver_xids(const Facts& facts) {
+Outcome judge_driver_xids(const System& facts) {
   Outcome outcome;
   for (const KernelEvent& event : kernel_events(facts, KernelEventKind::xid)) {
     if (xid_meaning(event).kind != "driver") continue;
@@ -35,14 +37,14 @@ Outcome judge_driver_xids(const Facts& facts) {
     RawFinding draft = finding(cause::driver_unresponsive).about(card).likely({cause::hardware_fault});
     cite_event(draft, facts, event);
     // Most of these end one program, after which the card goes on.
-    if (facts.source == FactSource::machine && card && (card->usable || is_withheld(facts, *card)))
+    if (facts.known.drivers_asked && card && (card->usable || is_withheld(facts, *card)))
       draft.as(Severity::warning).titled(say("driver.hung-earlier"));
     outcome += draft;
   }
   return outcome;
 }
 
-Outcome judge_context(const Facts& facts, const Device& card, const Fact<int>& status) {
+Outcome judge_context(const System& facts, const Device& card, const Fact<int>& status) {
   // Each of these has a cause of its own.
   for (const int code :
        {0, int{cuda_error::out_of_memory}, int{cuda_error::device_unavailable}, int{cuda_error::ecc_uncorrectable}}) {
@@ -54,7 +56,7 @@ Outcome judge_context(const Facts& facts, const Device& card, const Fact<int>& s
 }
 
 // A card on the bus that the driver does not list, while it lists others.
-Outcome judge_unlisted(const Facts& facts, const Device& card) {
+Outcome judge_unlisted(const System& facts, const Device& card) {
   const auto events = kernel_events(facts, KernelEventKind::init_failed, &card);
   if (driver_serves(facts, card) || is_held_by_other_module(facts, card) || is_withheld(facts, card))
     return not_applicable();
@@ -75,7 +77,7 @@ Outcome judge_unlisted(const Facts& facts, const Device& card) {
 }  // namespace
 
 // nvidia-smi does not use this module, which is why it goes on working.
-Outcome uvm_broken(const Facts& facts) {
+Outcome uvm_broken(const System& facts) {
   const Fact<int>& status = first_failure(facts.nvidia.cuda);
   const Fact<Strings>& modules = facts.system.kernel.modules;
   if (!uses_linux_modules(facts)) return not_applicable();
@@ -101,7 +103,7 @@ Outcome uvm_broken(const Facts& facts) {
   return unloaded ? draft.fix(say("driver.load-uvm"), "sudo modprobe nvidia_uvm") : draft;
 }
 
-Outcome driver_unresponsive(const Facts& facts) {
+Outcome driver_unresponsive(const System& facts) {
   Outcome outcome = judge_driver_xids(facts);
   for (const StuckCall& stuck : facts.stuck_calls) {
     if (stuck.api == "opencl" || stuck.api == "native") continue;
@@ -120,7 +122,7 @@ Outcome driver_unresponsive(const Facts& facts) {
 }
 
 // Every program pays this, and it is no fault.
-Outcome slow_start(const Facts& facts) {
+Outcome slow_start(const System& facts) {
   constexpr double noticeable_seconds = 3;
   const Nvml& nvml = facts.nvidia.nvml;
   if (!nvml.start_seconds || !nvml_works(facts)) return not_applicable();
@@ -136,19 +138,19 @@ Outcome slow_start(const Facts& facts) {
 }
 
 // The symptom that most driver faults share. It stands alone only where no other rule explains it.
-Outcome cuda_init_failed(const Facts& facts) {
+Outcome cuda_init_failed(const System& facts) {
   const Cuda& cuda = facts.nvidia.cuda;
   Outcome outcome;
   if (cuda_works(facts)) {
     for (const Device* card : gpus(facts, Vendor::nvidia)) {
       const CudaDevice* opened = cuda_view(facts, *card);
       if (opened) outcome += judge_context(facts, *card, opened->context_status);
-      if (!opened && facts.source == FactSource::machine) outcome += judge_unlisted(facts, *card);
+      if (!opened && facts.known.drivers_asked) outcome += judge_unlisted(facts, *card);
     }
     return outcome;
   }
   const auto events = kernel_events(facts, KernelEventKind::init_failed);
-  if (facts.source == FactSource::log) {
+  if (!facts.known.files) {
     // In a log, a bare failure has a dozen causes that the missing facts would tell apart.
     if (events.empty()) return not_applicable();
   } else if (!has_nvidia_card(facts) || cuda.library.is_absent()) {

@@ -1,9 +1,8 @@
 // Clocks and the link, from one look at a card that is under no load of ours. At rest both drop by design.
 #include "knowledge/throughput.hpp"
+#include "resolve/cards.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/cards.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/driver/stack.hpp"
 #include "rules/hardware/link.hpp"
 #include "rules/hardware/rules.hpp"
 
@@ -16,7 +15,7 @@ constexpr int hot_celsius = 80;
 bool is_working(const GpuState& state) { return state.utilization.value_or(0) >= busy_percent; }
 
 // `bench` has its own samples, and rules that read them.
-std::vector<const Device*> cards_not_benched(const Facts& facts) {
+std::vector<const Device*> cards_not_benched(const System& facts) {
   auto cards = gpus(facts);
   for (const DeviceLoad& load : facts.benchmark.loads) {
     std::erase_if(cards, [&load](const Device* card) { return card->name == load.device; });
@@ -24,7 +23,7 @@ std::vector<const Device*> cards_not_benched(const Facts& facts) {
   return cards;
 }
 
-Outcome judge_clocks(const Facts& facts, const Device& card, const GpuState& state) {
+Outcome judge_clocks(const System& facts, const Device& card, const GpuState& state) {
   if (!state.clock_reasons) return undecided(state.clock_reasons);
   const auto held_by = [&state](const char* reason) { return has(*state.clock_reasons, reason); };
   const bool has_clocks = state.clock_mhz && state.max_clock_mhz;
@@ -61,7 +60,7 @@ Outcome judge_clocks(const Facts& facts, const Device& card, const GpuState& sta
   return draft;
 }
 
-Outcome judge_lanes(const Facts& facts, const Device& card, const GpuState& state) {
+Outcome judge_lanes(const System& facts, const Device& card, const GpuState& state) {
   const LinkLimits allowed = link_limits(facts, card, state);
   const Fact<int>& width = state.link_width ? state.link_width : allowed.wired.width;
   const Fact<int>& generation = state.link_generation ? state.link_generation : allowed.wired.generation;
@@ -85,7 +84,7 @@ Outcome judge_lanes(const Facts& facts, const Device& card, const GpuState& stat
 
 }  // namespace
 
-Outcome throttled_at_rest(const Facts& facts) {
+Outcome throttled_at_rest(const System& facts) {
   Outcome outcome;
   for (const Device* card : cards_not_benched(facts)) {
     if (const NvmlDevice* managed = nvml_view(facts, *card)) outcome += judge_clocks(facts, *card, managed->state);
@@ -94,7 +93,7 @@ Outcome throttled_at_rest(const Facts& facts) {
 }
 
 // It runs at full speed for a while after boot, so that no measurement need show this (NVIDIA's vGPU licensing guide).
-Outcome unlicensed_vgpu(const Facts& facts) {
+Outcome unlicensed_vgpu(const System& facts) {
   Outcome outcome;
   for (const Device* card : gpus(facts)) {
     const NvmlDevice* managed = nvml_view(facts, *card);
@@ -110,7 +109,7 @@ Outcome unlicensed_vgpu(const Facts& facts) {
   return outcome;
 }
 
-Outcome link_at_rest(const Facts& facts) {
+Outcome link_at_rest(const System& facts) {
   Outcome outcome;
   for (const Device* card : cards_not_benched(facts)) {
     const NvmlDevice* managed = nvml_view(facts, *card);

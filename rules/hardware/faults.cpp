@@ -3,10 +3,12 @@
 #include <span>
 
 #include "knowledge/xid.hpp"
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
+#include "resolve/platform.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/cards.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/driver/stack.hpp"
 #include "rules/hardware/rules.hpp"
 
 namespace gpudoctor {
@@ -24,7 +26,7 @@ RawFinding fault(const std::string& kind, const Device* card) {
 }
 
 // These leave open what was at fault.
-RawFinding needs_recovery(const Facts& facts, bool reboots, const Device* card,
+RawFinding needs_recovery(const System& facts, bool reboots, const Device* card,
                           const std::optional<std::string>& address) {
   // A reboot is asked for on every card, also on the sound ones.
   RawFinding draft =
@@ -34,7 +36,7 @@ RawFinding needs_recovery(const Facts& facts, bool reboots, const Device* card,
   return draft.titled(say("hardware.needs-reset")).fix(say("hardware.needs-reset-fix"), on_linux_host(facts, reset));
 }
 
-std::optional<RawFinding> fault_of_xid(const Facts& facts, const KernelEvent& event, const Device* card) {
+std::optional<RawFinding> fault_of_xid(const System& facts, const KernelEvent& event, const Device* card) {
   const auto [name, kind, severity, lasts, guessed] = xid_meaning(event);
   if (!severity) return std::nullopt;
   RawFinding draft = kind.starts_with("needs-") ? needs_recovery(facts, kind == "needs-reboot", card, event.pci_address)
@@ -44,7 +46,7 @@ std::optional<RawFinding> fault_of_xid(const Facts& facts, const KernelEvent& ev
   return draft.as(*severity).because(quote(cat("Xid ", event.xid.value_or(0), ": ", name)), facts.system.kernel.events);
 }
 
-bool has_xid_of_kind(const Facts& facts, const std::optional<std::string>& address, std::string_view kind) {
+bool has_xid_of_kind(const System& facts, const std::optional<std::string>& address, std::string_view kind) {
   return std::ranges::any_of(kernel_events(facts, KernelEventKind::xid), [&](const KernelEvent& event) {
     return event.pci_address == address && xid_meaning(event).kind == kind;
   });
@@ -54,7 +56,7 @@ bool is_reboot(int recovery_action) { return recovery_action == 2 || recovery_ac
 
 // The driver's own verdict: 1 and 6 are a reset, 2 and 7 a reboot, and the others ask to drain the work first
 // (NVIDIA/open-gpu-kernel-modules, src/nvidia/src/kernel/gpu/gpu.c; leptonai/gpud for 6 and 7).
-RawFinding recovery_of(const Facts& facts, int action, const std::optional<std::string>& address) {
+RawFinding recovery_of(const System& facts, int action, const std::optional<std::string>& address) {
   const bool reboots = is_reboot(action);
   RawFinding draft = needs_recovery(facts, reboots, device_at(facts, address), address);
   // After a hang of the driver's firmware, that hang is the cause.
@@ -71,9 +73,8 @@ std::optional<int> later_recovery_action(const KernelEvent& event, std::span<con
   return action;
 }
 
-std::optional<RawFinding> fault_of(const Facts& facts, const KernelEvent& event) {
+std::optional<RawFinding> fault_of(const System& facts, const KernelEvent& event) {
   const Device* card = device_at(facts, event.pci_address);
-  const bool live = facts.source != FactSource::log;
   const bool works = card && (card->usable || driver_serves(facts, *card));
   switch (event.kind) {
     case KernelEventKind::xid:
@@ -86,18 +87,18 @@ std::optional<RawFinding> fault_of(const Facts& facts, const KernelEvent& event)
       return fault("no-power", card);
     case KernelEventKind::bar_unassigned:
       // The kernel retries, and says the same of devices that are no GPU.
-      if (works || (live && !card)) return std::nullopt;
+      if (works || (!card && !facts.may_have_unlisted_card)) return std::nullopt;
       return fault("no-address", card);
     case KernelEventKind::ring_timeout:
       return fault("reset", card)
-          .as(live && works ? Severity::warning : Severity::error)
+          .as(works && facts.known.state_after_events ? Severity::warning : Severity::error)
           .likely({cause::driver_unresponsive, cause::workload_bug});
     default:
       return std::nullopt;
   }
 }
 
-Outcome judge_event(const Facts& facts, const KernelEvent& event, std::span<const KernelEvent> later) {
+Outcome judge_event(const System& facts, const KernelEvent& event, std::span<const KernelEvent> later) {
   const Device* card = device_at(facts, event.pci_address);
   const NvmlDevice* managed = card ? nvml_view(facts, *card) : nullptr;
   const std::optional<int> since = later_recovery_action(event, later);
@@ -134,14 +135,14 @@ Outcome judge_nvml_status(const Fact<int>& status, const Device* card) {
 }
 
 // NVML gives no address for a card that it cannot open. If it names every other one, this is the one left.
-const Device* card_of(const Facts& facts, const NvmlDevice& managed) {
+const Device* card_of(const System& facts, const NvmlDevice& managed) {
   if (managed.pci_address) return device_at(facts, managed.pci_address);
   auto unnamed = gpus(facts, Vendor::nvidia);
   std::erase_if(unnamed, [&](const Device* card) { return nvml_view(facts, *card) != nullptr; });
   return unnamed.size() == 1 ? unnamed.front() : nullptr;
 }
 
-Outcome judge_memory(const Facts& facts, const Device& card) {
+Outcome judge_memory(const System& facts, const Device& card) {
   RawFinding draft = fault("bad-memory", &card);
   if (const NvmlDevice* managed = nvml_view(facts, card)) {
     const auto& errors = managed->uncorrected_ecc_errors;
@@ -166,7 +167,7 @@ RawFinding& word_as_contained(RawFinding& draft) {
   return draft.titled(say("hardware.contained")).explained(say("hardware.contained-why"));
 }
 
-Outcome hardware_fault(const Facts& facts) {
+Outcome hardware_fault(const System& facts) {
   const auto& events = facts.system.kernel.events;
   Outcome outcome;
   const std::vector<KernelEvent> logged = events.value_or({});

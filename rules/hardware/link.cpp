@@ -1,8 +1,8 @@
 #include "rules/hardware/link.hpp"
 
 #include "knowledge/throughput.hpp"
+#include "resolve/cards.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/cards.hpp"
 
 namespace gpudoctor {
 
@@ -16,7 +16,7 @@ bool LinkLimits::is_slow(std::optional<int> seen_generation) const {
   return seen_generation > 0 && *seen_generation + (knows_slot_generation ? 1 : 2) <= generation;
 }
 
-LinkLimits link_limits(const Facts& facts, const Device& card, const GpuState& state) {
+LinkLimits link_limits(const System& facts, const Device& card, const GpuState& state) {
   const PciGpu* on_bus = pci_view(facts, card);
   PciLink wired = on_bus ? on_bus->link : PciLink{};
   const bool guest = is_in_guest(facts, card);
@@ -27,7 +27,7 @@ LinkLimits link_limits(const Facts& facts, const Device& card, const GpuState& s
           wired.slot_generation || (state.max_link_generation && !guest)};
 }
 
-RawFinding degraded_link(const Facts& facts, const Device& card) {
+RawFinding degraded_link(const System& facts, const Device& card) {
   RawFinding draft = finding(cause::hardware_pcie_degraded).about(card);
   return is_in_guest(facts, card) ? draft.fix(say("hardware.link-on-host")) : draft;
 }

@@ -15,8 +15,8 @@ struct LinkLimits {
   bool is_slow(std::optional<int> seen_generation) const;
 };
 
-LinkLimits link_limits(const Facts& facts, const Device& card, const GpuState& state);
+LinkLimits link_limits(const System& facts, const Device& card, const GpuState& state);
 // With the fix that suits this machine.
-RawFinding degraded_link(const Facts& facts, const Device& card);
+RawFinding degraded_link(const System& facts, const Device& card);
 
 }  // namespace gpudoctor

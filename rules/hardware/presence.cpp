@@ -1,10 +1,14 @@
 // Is there a GPU to compute on, and is it the one in use?
 #include <algorithm>
 
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
 #include "rules/access/mask.hpp"
 #include "rules/causes.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/driver/stack.hpp"
 #include "rules/hardware/rules.hpp"
 
 namespace gpudoctor {
@@ -22,7 +26,7 @@ std::optional<std::string> switch_back(const ModprobeRule& rule) {
   return std::nullopt;
 }
 
-Outcome judge_switched_off(const Facts& facts) {
+Outcome judge_switched_off(const System& facts) {
   if (cuda_works(facts) || nvidia_module_loaded(facts).is(true)) return pass();
   if (lacks_libcuda(facts)) return not_applicable();
   if (!facts.system.kernel.blocked_modules) {
@@ -40,7 +44,7 @@ Outcome judge_switched_off(const Facts& facts) {
 }
 
 // ROCm numbers an integrated GPU along with the discrete ones, and a mask can keep the wrong one.
-Outcome judge_rocm_choice(const Facts& facts) {
+Outcome judge_rocm_choice(const System& facts) {
   const auto cards = gpus(facts, Vendor::amd);
   const auto is_discrete = [&](const Device* card) { return card && !card->integrated && kfd_view(facts, *card); };
   if (!std::ranges::any_of(cards, is_discrete)) return not_applicable();
@@ -59,20 +63,20 @@ Outcome judge_rocm_choice(const Facts& facts) {
 
 }  // namespace
 
-Outcome no_gpu(const Facts& facts) {
+Outcome no_gpu(const System& facts) {
   const auto cards = gpus(facts);
   const auto counts = [&](const Device* card) { return card->usable || is_meant_for_compute(facts, *card); };
   if (std::ranges::any_of(cards, counts) || is_tegra(facts)) return pass();
-  if (facts.source == FactSource::log && (!facts.pci.gpus || !cards.empty())) return not_applicable();
+  if (!facts.known.files && (!facts.pci.gpus || !cards.empty())) return not_applicable();
   if (facts.system.soc) return undecided(say("hardware.gpu-in-soc").with("board", *facts.system.soc));
   if (facts.system.wsl) return undecided(say("hardware.gpu-behind-wsl"));
   // A sandbox may show no PCI bus, but an image's lack of one says nothing of the machine.
   const Fact<std::vector<PciGpu>>& bus = facts.pci.gpus;
-  if (!bus && !(bus.is_absent() && facts.source == FactSource::machine)) return undecided(bus);
+  if (!bus && !(bus.is_absent() && facts.known.runtime)) return undecided(bus);
   if (const auto unasked = unasked_driver(facts, "cuda"); unasked && !bus) return undecided(*unasked);
   if (!bus && (nvidia_module_loaded(facts).is(true) || !nvidia_card_nodes(facts).empty())) return undecided(bus);
   if (!kernel_events(facts, KernelEventKind::fell_off_bus).empty()) return not_applicable();
-  if (!cards.empty() && facts.source == FactSource::image) return undecided(facts.opencl.icds);
+  if (!cards.empty() && !facts.known.drivers_asked) return undecided(facts.opencl.icds);
 
   RawFinding draft = finding(cause::hardware_no_gpu);
   if (cards.empty()) draft.because(say("hardware.empty-bus"), bus);
@@ -85,7 +89,7 @@ Outcome no_gpu(const Facts& facts) {
   return draft;
 }
 
-Outcome integrated_selected(const Facts& facts) {
+Outcome integrated_selected(const System& facts) {
   const auto cards = gpus(facts);
   const auto is_in_cpu = [](const Device* card) { return card->integrated && card->vendor != Vendor::nvidia; };
   if (!std::ranges::any_of(cards, is_in_cpu)) return not_applicable();
@@ -93,7 +97,7 @@ Outcome integrated_selected(const Facts& facts) {
 }
 
 // Only a remark: nothing on the machine says that the work is in double precision.
-Outcome lacks_fp64(const Facts& facts) {
+Outcome lacks_fp64(const System& facts) {
   if (!opencl_user(facts)) return not_applicable();
   if (!facts.opencl.icds) return undecided(facts.opencl.icds);
   RawFinding draft = finding(cause::hardware_no_fp64).as(Severity::info).titled(say("hardware.single-only"));

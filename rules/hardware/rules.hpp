@@ -9,12 +9,12 @@ std::vector<Rule> hardware_rules();
 // For a memory error that the card kept to one program.
 RawFinding& word_as_contained(RawFinding& draft);
 
-Outcome no_gpu(const Facts& facts);
-Outcome hardware_fault(const Facts& facts);
-Outcome throttled_at_rest(const Facts& facts);
-Outcome unlicensed_vgpu(const Facts& facts);
-Outcome link_at_rest(const Facts& facts);
-Outcome integrated_selected(const Facts& facts);
-Outcome lacks_fp64(const Facts& facts);
+Outcome no_gpu(const System& facts);
+Outcome hardware_fault(const System& facts);
+Outcome throttled_at_rest(const System& facts);
+Outcome unlicensed_vgpu(const System& facts);
+Outcome link_at_rest(const System& facts);
+Outcome integrated_selected(const System& facts);
+Outcome lacks_fp64(const System& facts);
 
 }  // namespace gpudoctor

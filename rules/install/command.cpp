@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::string_view new_environment = "gpu-venv";
 
-bool uses_powershell(const Facts& facts) { return facts.system.os.family.is("windows"); }
+bool uses_powershell(const System& facts) { return facts.system.os.family.is("windows"); }
 
 std::string powershell_quote(std::string_view word) {
   constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:\\";
@@ -17,7 +17,7 @@ std::string powershell_quote(std::string_view word) {
                                                                                   : powershell_string(word);
 }
 
-std::string shell_line(const Facts& facts, const Strings& arguments, const Strings& more = {}) {
+std::string shell_line(const System& facts, const Strings& arguments, const Strings& more = {}) {
   Strings quoted;
   for (const std::string& argument : arguments) quoted.push_back(quote_for_shell(facts, argument));
   for (const std::string& argument : more) quoted.push_back(quote_for_shell(facts, argument));
@@ -26,7 +26,7 @@ std::string shell_line(const Facts& facts, const Strings& arguments, const Strin
 }
 
 // Windows PowerShell 5 has no &&.
-std::string in_sequence(const Facts& facts, const Strings& steps) {
+std::string in_sequence(const System& facts, const Strings& steps) {
   return join(steps, uses_powershell(facts) ? "; " : " && ");
 }
 
@@ -36,14 +36,14 @@ std::string name_in(std::string_view requirement) {
 
 std::string conda_name(const std::string& name) { return name == "torch" ? "pytorch" : name; }
 
-const Distribution* installed_as(const Facts& facts, const std::string& name) {
+const Distribution* installed_as(const System& facts, const std::string& name) {
   const Distribution* found = find_distribution(facts.python, name);
   return found ? found : find_distribution(facts.python, conda_name(name));
 }
 
-std::string interpreter(const Facts& facts) { return facts.python.executable.value_or("python"); }
+std::string interpreter(const System& facts) { return facts.python.executable.value_or("python"); }
 
-Strings conda_call(const Facts& facts, const std::string& verb) {
+Strings conda_call(const System& facts, const std::string& verb) {
   const Fact<std::string> mamba = variable(facts, "MAMBA_EXE");
   const bool only_mamba = mamba && !variable(facts, "CONDA_EXE");
   Strings call = {only_mamba ? *mamba : "conda", verb, "-y"};
@@ -51,7 +51,7 @@ Strings conda_call(const Facts& facts, const std::string& verb) {
   return call;
 }
 
-Strings pip_call(const Facts& facts, const std::string& python, const std::string& verb) {
+Strings pip_call(const System& facts, const std::string& python, const std::string& verb) {
   if (facts.python.installer.is(Installer::uv)) return {"uv", "pip", verb, "--python", python};
   Strings call = {python, "-m", "pip", verb};
   if (verb == "uninstall") call.emplace_back("-y");
@@ -59,9 +59,9 @@ Strings pip_call(const Facts& facts, const std::string& python, const std::strin
 }
 
 // Each package goes by the installer that brought it.
-Strings removal_steps(const Facts& facts, const Strings& names, bool conda_replaces_its_own) {
-  const bool list_is_whole = facts.source != FactSource::log && facts.python.distributions.is_settled();
-  const bool no_python = facts.source != FactSource::log && !facts.python.executable;
+Strings removal_steps(const System& facts, const Strings& names, bool conda_replaces_its_own) {
+  const bool list_is_whole = facts.known.all_packages && facts.python.distributions.is_settled();
+  const bool no_python = facts.known.all_packages && !facts.python.executable;
   Strings by_pip;
   Strings by_conda;
   for (const std::string& name : names) {
@@ -85,14 +85,14 @@ Strings removal_steps(const Facts& facts, const Strings& names, bool conda_repla
 bool is_private(const std::string& mirror) { return mirror.find_first_of("@*<") != std::string::npos; }
 
 // A private mirror is named by the user's own variable. One in pip.conf needs no naming.
-std::string mirror_from_variable(const Facts& facts) {
+std::string mirror_from_variable(const System& facts) {
   const Fact<std::string>& mirror = facts.python.index_url;
   if (!mirror || !is_private(*mirror) || !has({"PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX"}, mirror.source))
     return {};
   return cat(" --index-url \"$", uses_powershell(facts) ? "env:" : "", mirror.source, '"');
 }
 
-Strings index_arguments(const Facts& facts, const Installation& installation) {
+Strings index_arguments(const System& facts, const Installation& installation) {
   const Fact<std::string>& mirror = facts.python.index_url;
   Strings arguments;
   if (mirror && !is_private(*mirror)) arguments = {"--index-url", *mirror};
@@ -103,7 +103,7 @@ Strings index_arguments(const Facts& facts, const Installation& installation) {
   return arguments;
 }
 
-std::string pip_install_step(const Facts& facts, const std::string& python, const Installation& installation) {
+std::string pip_install_step(const System& facts, const std::string& python, const Installation& installation) {
   Strings call = pip_call(facts, python, "install");
   if (installation.reinstall) call.emplace_back("--force-reinstall");
   if (installation.no_dependencies) call.emplace_back("--no-deps");
@@ -111,17 +111,17 @@ std::string pip_install_step(const Facts& facts, const std::string& python, cons
   return shell_line(facts, call, index_arguments(facts, installation)) + mirror_from_variable(facts);
 }
 
-std::string conda_install_step(const Facts& facts, const Installation& installation) {
+std::string conda_install_step(const System& facts, const Installation& installation) {
   Strings call = conda_call(facts, "install");
   call.insert(call.end(), {"-c", "conda-forge"});
   if (installation.reinstall) call.emplace_back("--force-reinstall");
   std::string step = shell_line(facts, call, installation.conda);
-  if (installation.conda_cuda.empty() || facts.nvidia.cuda.version || facts.source == FactSource::log) return step;
+  if (installation.conda_cuda.empty() || facts.nvidia.cuda.version || !facts.known.files) return step;
   return uses_powershell(facts) ? cat("$env:CONDA_OVERRIDE_CUDA='", installation.conda_cuda, "'; ", step)
                                 : cat("CONDA_OVERRIDE_CUDA=", installation.conda_cuda, ' ', step);
 }
 
-Strings steps_in_new_environment(const Facts& facts, Installation installation) {
+Strings steps_in_new_environment(const System& facts, Installation installation) {
   const std::string folder(new_environment);
   const Strings create = facts.python.installer.is(Installer::uv)
                              ? Strings{"uv", "venv", "--python", interpreter(facts), folder}
@@ -146,18 +146,18 @@ std::string powershell_string(std::string_view word) {
   return cat('\'', text, '\'');
 }
 
-std::string program_for_shell(const Facts& facts, std::string_view program) {
+std::string program_for_shell(const System& facts, std::string_view program) {
   const std::string word = quote_for_shell(facts, program);
   return uses_powershell(facts) && word != program ? "& " + word : word;
 }
 
 std::string powershell_path(std::string_view path) { return powershell_string(replace_all(path, "/", "\\")); }
 
-std::string quote_for_shell(const Facts& facts, std::string_view word) {
+std::string quote_for_shell(const System& facts, std::string_view word) {
   return uses_powershell(facts) ? powershell_quote(word) : shell_quote(word);
 }
 
-bool goes_through_conda(const Facts& facts, const Installation& installation) {
+bool goes_through_conda(const System& facts, const Installation& installation) {
   if (installation.conda.empty()) return false;
   Strings names = installation.remove;
   if (!installation.install.empty()) names.insert(names.begin(), name_in(installation.install.front()));
@@ -167,7 +167,7 @@ bool goes_through_conda(const Facts& facts, const Installation& installation) {
   return facts.python.installer.is(Installer::conda);
 }
 
-std::string install_command(const Facts& facts, const Installation& installation) {
+std::string install_command(const System& facts, const Installation& installation) {
   const bool conda = goes_through_conda(facts, installation);
   if (facts.python.externally_managed.is(true) && !conda && !installation.install.empty()) {
     return in_sequence(facts, steps_in_new_environment(facts, installation));

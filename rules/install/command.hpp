@@ -2,7 +2,7 @@
 #pragma once
 
 #include "knowledge/frameworks.hpp"
-#include "model/facts.hpp"
+#include "resolve/system.hpp"
 
 namespace gpudoctor {
 
@@ -23,15 +23,15 @@ struct Installation {
 };
 
 // Whether install_command() will use `installation.conda`.
-bool goes_through_conda(const Facts& facts, const Installation& installation);
+bool goes_through_conda(const System& facts, const Installation& installation);
 
 // One line. It keeps the user's mirror, and under an externally managed Python it makes a venv first.
-std::string install_command(const Facts& facts, const Installation& installation);
+std::string install_command(const System& facts, const Installation& installation);
 
 // One word for this machine's shell.
-std::string quote_for_shell(const Facts& facts, std::string_view word);
+std::string quote_for_shell(const System& facts, std::string_view word);
 // The same for a command's first word.
-std::string program_for_shell(const Facts& facts, std::string_view program);
+std::string program_for_shell(const System& facts, std::string_view program);
 // Always in quotes, as the right side of an assignment must be. A path also gets backslashes.
 std::string powershell_string(std::string_view word);
 std::string powershell_path(std::string_view path);

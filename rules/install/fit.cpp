@@ -5,6 +5,7 @@
 #include "knowledge/gpu_code.hpp"
 #include "knowledge/nvidia.hpp"
 #include "knowledge/rocm.hpp"
+#include "resolve/target.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "knowledge/frameworks.hpp"
-#include "rules/install/target.hpp"
+#include "resolve/system.hpp"
 
 namespace gpudoctor {
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
+#include "resolve/target.hpp"
 #include "rules/install/resolver.hpp"
 
 namespace gpudoctor {
@@ -9,7 +10,7 @@ namespace {
 
 const Strings torch_companions = {"torchvision", "torchaudio"};
 
-bool is_installed(const Facts& facts, std::string_view name) {
+bool is_installed(const System& facts, std::string_view name) {
   return find_distribution(facts.python, name) || find_framework(facts.frameworks, name);
 }
 
@@ -35,27 +36,27 @@ std::string extras_of(const Build& build, const Target& target) {
   return build.extra.empty() ? "" : cat('[', build.extra, ']');
 }
 
-void add_installed(Strings& names, const Facts& facts, const Strings& candidates) {
+void add_installed(Strings& names, const System& facts, const Strings& candidates) {
   for (const std::string& name : candidates) {
     if (is_installed(facts, name)) add_once(names, name);
   }
 }
 
 // Removing one of two twins takes the other's files along, so all go.
-Strings replaced_by(const Build& build, const Facts& facts) {
+Strings replaced_by(const Build& build, const System& facts) {
   Strings names;
   if (const ConflictingPackages* conflicting = conflicting_packages_of(build.distribution))
     add_installed(names, facts, conflicting->distributions);
   add_installed(names, facts, package_named(build.framework)->parts);
   add_once(names, build.distribution);
-  if (facts.source == FactSource::log) {  // which may not show them all
+  if (!facts.known.all_packages) {  // which may not show them all
     for (const Build* sibling : builds_of(build.framework, build.release)) add_once(names, sibling->distribution);
   }
   return names;
 }
 
 // cuDNN and NCCL of another CUDA major have the same file names as those that the build brings.
-void remove_other_cuda_majors(Installation& installation, const Build& build, const Facts& facts) {
+void remove_other_cuda_majors(Installation& installation, const Build& build, const System& facts) {
   const std::string suffix = cat("-cu", build.runtime[0]);
   for (const ConflictingPackages& conflicting : twin_groups()) {
     if (!conflicting.import_name.starts_with("nvidia.")) continue;
@@ -66,7 +67,7 @@ void remove_other_cuda_majors(Installation& installation, const Build& build, co
   }
 }
 
-void move_torch_companions(Installation& installation, const Build& build, const Facts& facts, const Target& target) {
+void move_torch_companions(Installation& installation, const Build& build, const System& facts, const Target& target) {
   for (const std::string& name : torch_companions) {
     if (!is_installed(facts, name)) continue;
     installation.remove.push_back(name);
@@ -118,7 +119,8 @@ std::string companion_requirement(const std::string& name, const std::string& to
   return exact.empty() ? pinned(wanted, torch_companion(name, Version(torch)).text()) : cat(wanted, "==", exact);
 }
 
-Installation installation_of(const Facts& facts, const Target& target, const Wish& wish, const Resolution& resolution) {
+Installation installation_of(const System& facts, const Target& target, const Wish& wish,
+                             const Resolution& resolution) {
   const Build& build = *resolution.build;
   const std::string name = build.distribution + extras_of(build, target);
   Installation installation{.install = {pinned(name, resolution.version) + tag_of(build, target)},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/install/fit.hpp"
 #include "rules/library/library.hpp"
@@ -18,7 +19,7 @@ bool speaks_against_build(const RawFinding& draft) {
 }
 
 // The machine's own faults, such as a device that is denied, are left out: no other build would cure them.
-bool is_sound(const Facts& facts, const Installed& installed) {
+bool is_sound(const System& facts, const Program& installed) {
   Outcome outcome;
   for (const auto& rules : {package_rules(), library_rules()}) {
     for (const Rule& rule : rules) outcome += rule.judge(facts);
@@ -31,23 +32,22 @@ bool is_sound(const Facts& facts, const Installed& installed) {
   return std::ranges::none_of(outcome.findings, speaks_against_build);
 }
 
-bool is_of_kind(const Installed& installed, const Build& build) {
+bool is_of_kind(const Program& installed, const Build& build) {
   const Version runtime(installed.runtime_version.value_or(""));
   return installed.backend == build.backend && runtime.first(build.runtime.size()) == build.runtime;
 }
 
 }  // namespace
 
-std::optional<Installed> installed_gpu_build(const Facts& facts, const std::string& framework) {
-  const std::vector<Installed> all = installed_frameworks(facts);
-  const Installed* installed = installed_named(all, framework);
+std::optional<Program> installed_gpu_build(const System& facts, const std::string& framework) {
+  const Program* installed = find_program(facts, framework);
   if (!installed || installed->backend.value_or(Backend::cpu) == Backend::cpu) return {};
   return has_card_for(facts, *installed) == true ? std::optional(*installed) : std::nullopt;
 }
 
-bool is_worth_keeping(const Facts& facts, const Installed& installed, const Target& target, const Wish& wish) {
+bool is_worth_keeping(const System& facts, const Program& installed, const Target& target, const Wish& wish) {
   if (!wish.version.empty()) return false;
-  const Resolution picked = resolve(target, wish);
+  const Resolution picked = pick_build(target, wish);
   if (!wish.variant.empty() && !(picked.build && is_of_kind(installed, *picked.build))) return false;
   const bool uses_gpu =
       picked.build && picked.build->backend != Backend::cpu && !lacks_system_rocm(*picked.build, target);

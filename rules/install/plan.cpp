@@ -6,7 +6,8 @@
 #include "knowledge/build_tag.hpp"
 #include "knowledge/nvidia.hpp"
 #include "knowledge/rocm.hpp"
-#include "rules/driver/stack.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/target.hpp"
 #include "rules/install/fit.hpp"
 #include "rules/install/keep.hpp"
 
@@ -54,18 +55,18 @@ Message driver_advice(const Branches& branches, const Version& least) {
 }
 
 // Why the card cannot work yet, whatever is installed in Python.
-std::optional<Message> driver_obstacle(const Facts& facts, const Target& target, const Elsewhere& elsewhere) {
+std::optional<Message> driver_obstacle(const System& facts, const Target& target, const Elsewhere& elsewhere) {
   if (target.vendor == Vendor::amd && facts.amd.gpus.is_absent() && !target.wsl) {
-    return say("plan.no-amd-driver").with("model", candidate_cards(facts).front()->model);
+    return say("plan.no-amd-driver").with("model", facts.candidate_cards.front()->model);
   }
   if (target.vendor != Vendor::nvidia || target.platform.starts_with("jetson")) return std::nullopt;
-  const std::string model = candidate_cards(facts).front()->model;
+  const std::string model = facts.candidate_cards.front()->model;
   const Version driver(driver_version(facts.nvidia).value_or(""));
   if (!driver && !target.cuda_ceiling)
     return elsewhere.is_here() ? std::optional(say("plan.no-driver").with("model", model)) : std::nullopt;
   // A card that CUDA opens is supported, whatever the tables say.
   const Branches branches = branches_for(target.cards);
-  if (!driver || candidate_cards(facts).front()->cuda_ordinal) return std::nullopt;
+  if (!driver || facts.candidate_cards.front()->cuda_ordinal) return std::nullopt;
   if (driver[0] >= branches.first && driver[0] <= branches.last.value_or(driver[0])) return std::nullopt;
   return say("plan.wrong-driver").with("driver", driver.text()).with("model", model);
 }
@@ -80,7 +81,7 @@ Target with_best_driver(Target target) {
 std::vector<Message> plan_without_driver(Plan& plan, const Target& present, const Wish& wish, Message obstacle) {
   std::vector<Message> reasons = {std::move(obstacle)};
   const Target target = with_best_driver(present);
-  const Resolution resolution = resolve(target, wish);
+  const Resolution resolution = pick_build(target, wish);
   if (target.cards.empty()) {
     reasons.push_back(say("plan.ask-again"));
     return reasons;
@@ -104,8 +105,8 @@ std::vector<Message> plan_without_driver(Plan& plan, const Target& present, cons
   return reasons;
 }
 
-std::vector<Message> plan_with_driver(Plan& plan, const Facts& facts, const Target& target, const Wish& wish) {
-  const Resolution resolution = resolve(target, wish);
+std::vector<Message> plan_with_driver(Plan& plan, const System& facts, const Target& target, const Wish& wish) {
+  const Resolution resolution = pick_build(target, wish);
   if (!resolution.build) return resolution.reasons;
   const Installation installation = installation_of(facts, target, wish, resolution);
   plan.command = install_command(facts, installation);
@@ -119,11 +120,11 @@ std::vector<Message> plan_with_driver(Plan& plan, const Facts& facts, const Targ
 }
 
 // WSL lends every vendor's GPU as /dev/dxg, and only NVIDIA's library says which card is behind it.
-bool has_unseen_gpu(const Facts& facts) {
+bool has_unseen_gpu(const System& facts) {
   return facts.system.wsl && gpus(facts).empty() && !nodes_matching(facts, "/dev/dxg").empty();
 }
 
-std::vector<Message> plan_for_unseen_gpu(const Facts& facts, const Target& target, Wish wish) {
+std::vector<Message> plan_for_unseen_gpu(const System& facts, const Target& target, Wish wish) {
   std::vector<Message> reasons = {say("plan.gpu-behind-wsl")};
   const Framework* installed = find_framework(facts.frameworks, wish.framework);
   if (installed && installed->backend.value_or(Backend::cpu) != Backend::cpu) {
@@ -131,7 +132,7 @@ std::vector<Message> plan_for_unseen_gpu(const Facts& facts, const Target& targe
   }
   reasons.push_back(say("plan.name-the-card"));
   wish.cpu = true;
-  if (const Resolution cpu = resolve(target, wish); cpu.build) {
+  if (const Resolution cpu = pick_build(target, wish); cpu.build) {
     reasons.push_back(
         say("plan.ask-for-cpu").with("package", package_named(wish.framework)->name).with("version", cpu.version));
   }
@@ -149,7 +150,7 @@ Indexes indexes_behind(const Wish& wish, const Build* picked) {
 
 // What the tables lack may have come out since, and after a month so may something newer than their newest.
 std::optional<Message> age_of_tables(const Target& target, const Wish& wish, std::chrono::sys_days today) {
-  const Build* picked = resolve(target, wish).build;
+  const Build* picked = pick_build(target, wish).build;
   const Indexes indexes = indexes_behind(wish, picked);
   const auto age = (today - tables_day(indexes)).count();
   const bool old = age > 30;
@@ -159,7 +160,7 @@ std::optional<Message> age_of_tables(const Target& target, const Wish& wish, std
 }
 
 // A script runs whatever it is given, so the command is one that changes nothing, in sh as in PowerShell.
-Plan plan_to_keep(const Facts& facts, const Installed& installed, Language language) {
+Plan plan_to_keep(const System& facts, const Program& installed, Language language) {
   const std::string name = package_named(installed.name)->name;
   const auto about = [&](const char* key) {
     return word(say(key).with("package", name).with("version", installed.version), language);
@@ -176,16 +177,17 @@ Plan plan_to_keep(const Facts& facts, const Installed& installed, Language langu
 
 }  // namespace
 
-Plan plan_install(Facts facts, Wish wish, const Elsewhere& elsewhere, Language language, std::chrono::sys_days today) {
-  move_elsewhere(facts, elsewhere);
-  const Target target = target_of(facts);
+Plan plan_install(Facts here, Wish wish, const Elsewhere& elsewhere, Language language, std::chrono::sys_days today) {
+  move_elsewhere(here, elsewhere);
+  const System facts = resolve(std::move(here));
+  const Target& target = facts.target;
   Plan plan{.package = package_named(wish.framework)->name};
   const bool unseen = has_unseen_gpu(facts);
   if (unseen && wish.variant.empty()) {
     plan.reason = word(in_a_row(plan_for_unseen_gpu(facts, target, wish)), language);
     return plan;
   }
-  const std::optional<Installed> installed = installed_gpu_build(facts, wish.framework);
+  const std::optional<Program> installed = installed_gpu_build(facts, wish.framework);
   const auto fallback = installed ? std::nullopt : reason_to_stay_on_cpu(target, wish);
   const bool no_gpu = !target.vendor && wish.variant.empty();
   wish.cpu = no_gpu || fallback || wish.variant == "cpu";

@@ -17,7 +17,7 @@ struct Elsewhere {
 };
 
 // The wish's `cpu` is set here, for a machine without a GPU that the framework can use.
-Plan plan_install(Facts facts, Wish wish, const Elsewhere& elsewhere, Language language, std::chrono::sys_days today);
+Plan plan_install(Facts here, Wish wish, const Elsewhere& elsewhere, Language language, std::chrono::sys_days today);
 
 // sm_86 for "sm_86", "8.6" or "86"; a generation's name gives its oldest member; gfx1030 stays. Empty for another.
 std::optional<std::string> architecture_named(std::string_view name);

@@ -240,9 +240,9 @@ std::vector<Message> obstacles_to(const Target& target, const Wish& wish) {
   return obstacles;
 }
 
-Remedy install_build(const Facts& facts, const Wish& wish) {
-  const Target target = target_of(facts);
-  const Resolution resolution = resolve(target, wish);
+Remedy install_build(const System& facts, const Wish& wish) {
+  const Target& target = facts.target;
+  const Resolution resolution = pick_build(target, wish);
   if (!resolution.build) return {in_a_row(resolution.reasons)};
   const Installation installation = installation_of(facts, target, wish, resolution);
   const std::vector<Message> conda = {say("install.from-conda").with("package", package_name(wish))};
@@ -252,7 +252,7 @@ Remedy install_build(const Facts& facts, const Wish& wish) {
 
 }  // namespace
 
-Resolution resolve(const Target& target, const Wish& wish) {
+Resolution pick_build(const Target& target, const Wish& wish) {
   const Build* build = best_build(target, wish);
   if (!build) return {nullptr, {}, obstacles_to(target, wish)};
   return {build, version_for(*build, wish), reasons_for(*build, target, wish)};
@@ -269,11 +269,11 @@ std::optional<Message> reason_to_stay_on_cpu(const Target& target, const Wish& w
   return about_build("install.integrated-without-rocm", *build, wish).with("rocm", build->runtime.text());
 }
 
-Remedy install_gpu_build(const Facts& facts, const std::string& framework, const std::string& installed_version) {
+Remedy install_gpu_build(const System& facts, const std::string& framework, const std::string& installed_version) {
   return install_build(facts, {.framework = framework, .version = installed_version});
 }
 
-Remedy install_cpu_build(const Facts& facts, const std::string& framework, const std::string& installed_version) {
+Remedy install_cpu_build(const System& facts, const std::string& framework, const std::string& installed_version) {
   return install_build(facts, {.framework = framework, .version = installed_version, .cpu = true});
 }
 

@@ -4,7 +4,6 @@
 #include "engine/rule.hpp"
 #include "knowledge/frameworks.hpp"
 #include "rules/install/command.hpp"
-#include "rules/install/target.hpp"
 
 namespace gpudoctor {
 
@@ -23,13 +22,13 @@ struct Resolution {
 };
 
 // What the target leaves unknown does not rule a build out, but an unknown vendor counts as NVIDIA.
-Resolution resolve(const Target& target, const Wish& wish);
+Resolution pick_build(const Target& target, const Wish& wish);
 // Set where an integrated Radeon is better off with the CPU build: no GPU build fits, or it needs a ROCm that is
 // absent.
 std::optional<Message> reason_to_stay_on_cpu(const Target& target, const Wish& wish);
 
 // The steps that put the resolution's build in place of whatever is installed.
-Installation installation_of(const Facts& facts, const Target& target, const Wish& wish, const Resolution& resolution);
+Installation installation_of(const System& facts, const Target& target, const Wish& wish, const Resolution& resolution);
 
 // "[device-gfx1100]": the extras that bring the code of one of AMD's multi-arch builds for the target's cards.
 std::string device_extras(const Target& target);
@@ -39,8 +38,8 @@ std::string companion_requirement(const std::string& name, const std::string& to
 // The fix that replaces whatever is installed of a framework by a GPU build that fits, keeping `installed_version` if
 // it can. It removes every twin first, and moves torchvision and torchaudio along. When no build fits it has no
 // command, and says what would have to change.
-Remedy install_gpu_build(const Facts& facts, const std::string& framework, const std::string& installed_version = {});
+Remedy install_gpu_build(const System& facts, const std::string& framework, const std::string& installed_version = {});
 // The same for a CPU build.
-Remedy install_cpu_build(const Facts& facts, const std::string& framework, const std::string& installed_version = {});
+Remedy install_cpu_build(const System& facts, const std::string& framework, const std::string& installed_version = {});
 
 }  // namespace gpudoctor

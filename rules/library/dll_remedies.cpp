@@ -4,18 +4,19 @@
 
 #include "knowledge/packages.hpp"
 #include "rules/install/command.hpp"
+#include "rules/package/program.hpp"
 
 namespace gpudoctor {
 namespace {
 
-Remedy install_msvc_runtime(const Facts& facts) {
+Remedy install_msvc_runtime(const System& facts) {
   const bool has_winget = Version(facts.system.os.version.value_or("10"))[0] >= 10;
   return {say("library.install-msvc"), has_winget ? "winget install --exact --id Microsoft.VCRedist.2015+.x64" : ""};
 }
 
 }  // namespace
 
-std::optional<Remedy> supply_dll(const Facts& facts, const Installed& framework, const NeededLibrary& library) {
+std::optional<Remedy> supply_dll(const System& facts, const Program& framework, const NeededLibrary& library) {
   const std::string name = lower(library.name);
   if (is_msvc_runtime(name) || name == "ucrtbase.dll") return install_msvc_runtime(facts);
   if (name == "opencl.dll") return Remedy{say("opencl.comes-with-driver")};
@@ -37,7 +38,7 @@ std::optional<Remedy> supply_dll(const Facts& facts, const Installed& framework,
   return {};
 }
 
-std::vector<Remedy> nvidias_installers(const Installed& framework, const Libraries& libraries) {
+std::vector<Remedy> nvidias_installers(const Program& framework, const Libraries& libraries) {
   const auto is_cudnn = [](const NeededLibrary* library) { return cuda_library(library->name)->stem == "libcudnn"; };
   std::vector<Remedy> remedies;
   if (!std::ranges::all_of(libraries, is_cudnn)) {
@@ -52,7 +53,7 @@ std::vector<Remedy> nvidias_installers(const Installed& framework, const Librari
   return remedies;
 }
 
-std::vector<Remedy> newer_msvc_runtime(const Facts& facts, const NeededLibrary& library) {
+std::vector<Remedy> newer_msvc_runtime(const System& facts, const NeededLibrary& library) {
   if (library.via == FoundVia::system) return {install_msvc_runtime(facts)};
   if (facts.python.kind.is(EnvironmentKind::conda) && library.bundled) {
     return {{say("library.msvc-from-conda"), install_command(facts, {.conda = {"vc14_runtime>=14.44"}})}};
@@ -60,7 +61,7 @@ std::vector<Remedy> newer_msvc_runtime(const Facts& facts, const NeededLibrary& 
   return {install_msvc_runtime(facts), set_dlls_aside({&library})};
 }
 
-Remedy search_other_dlls(const Facts& facts, const Libraries& libraries) {
+Remedy search_other_dlls(const System& facts, const Libraries& libraries) {
   Strings folders;
   bool for_import = false;
   for (const NeededLibrary* library : libraries) {

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/library/dll_remedies.hpp"
+#include "rules/package/program.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -29,14 +31,14 @@ const LibraryCopy* own_copy_of(const NeededLibrary& library) {
 }
 
 // The frameworks refuse a cuDNN of an older minor version than they were compiled with. Paddle only warns.
-bool is_older_cudnn(const Installed& framework, const NeededLibrary& library) {
+bool is_older_cudnn(const Program& framework, const NeededLibrary& library) {
   if (framework.name == "paddle") return false;
   const Version found = version_of_copy(library.version).first(2);
   return library_stem(library.name) == "libcudnn" && found && found < version_of_copy(framework.cudnn_version).first(2);
 }
 
 // NVIDIA's cuDNN for another CUDA installs files of the same names.
-const Distribution* overwritten_package(const Facts& facts, const Installed& framework, const NeededLibrary& library) {
+const Distribution* overwritten_package(const System& facts, const Program& framework, const NeededLibrary& library) {
   const CudaLibrary* known = cuda_library(library.name);
   if (!known || !library.bundled) return nullptr;
   const Distribution* own =
@@ -49,19 +51,19 @@ const Distribution* overwritten_package(const Facts& facts, const Installed& fra
   return nullptr;
 }
 
-bool surely_fails(const Installed& framework, const NeededLibrary& library) {
+bool surely_fails(const Program& framework, const NeededLibrary& library) {
   return library.unloadable || !library.missing_symbols.empty() || is_older_cudnn(framework, library);
 }
 
 // The right copy may lie further along the search path, as it usually does on Windows.
-bool has_fitting_copy(const Installed& framework, const NeededLibrary& library) {
+bool has_fitting_copy(const Program& framework, const NeededLibrary& library) {
   if (library.other_copies.empty()) return false;
   const Version other = version_of_copy(library.other_copies.front().version);
   return library.unloadable ||
          (is_older_cudnn(framework, library) && other >= version_of_copy(framework.cudnn_version).first(2));
 }
 
-LibraryState state_of(const Facts& facts, const Installed& framework, const NeededLibrary& library) {
+LibraryState state_of(const System& facts, const Program& framework, const NeededLibrary& library) {
   if (!library.path) {
     if (!library.other_copies.empty()) return LibraryState::off_path;
     return library.other_versions.empty() ? LibraryState::absent : LibraryState::other_version;
@@ -83,13 +85,13 @@ LibraryState state_of(const Facts& facts, const Installed& framework, const Need
 }
 
 // The driver has its own rules, and so has an extension that was built for another torch.
-bool is_judged_elsewhere(const Facts& facts, const Installed& framework, const NeededLibrary& library) {
+bool is_judged_elsewhere(const System& facts, const Program& framework, const NeededLibrary& library) {
   if (is_driver_library(library.name)) return true;
   const Framework* base = find_framework(facts.frameworks, framework.extends.value_or(""));
   return base && (is_torch_library(library.name) || built_for_another_runtime(framework, *base));
 }
 
-Libraries libraries_in(LibraryState state, const Facts& facts, const Installed& framework) {
+Libraries libraries_in(LibraryState state, const System& facts, const Program& framework) {
   Libraries found;
   for (const NeededLibrary& library : framework.libraries) {
     if (!is_judged_elsewhere(facts, framework, library) && state_of(facts, framework, library) == state)
@@ -100,12 +102,12 @@ Libraries libraries_in(LibraryState state, const Facts& facts, const Installed& 
 }
 
 // Plain `tensorflow` is a CUDA build that many install for the CPU alone.
-bool is_meant_for_gpu(const Installed& framework) {
+bool is_meant_for_gpu(const Program& framework) {
   const auto is_own_cuda = [](const NeededLibrary& library) { return library.bundled && cuda_library(library.name); };
   return framework.distribution != "tensorflow" || std::ranges::any_of(framework.libraries, is_own_cuda);
 }
 
-Severity severity_of(const Facts& facts, const Installed& framework, const NeededLibrary& library) {
+Severity severity_of(const System& facts, const Program& framework, const NeededLibrary& library) {
   const bool stops_import = library.needed_for == NeededFor::importing &&
                             (!library.path || library.unloadable || !library.missing_symbols.empty());
   if (stops_import) return Severity::error;
@@ -113,7 +115,7 @@ Severity severity_of(const Facts& facts, const Installed& framework, const Neede
   return has_card_for(facts, framework).value_or(is_meant_for_gpu(framework)) ? Severity::error : Severity::info;
 }
 
-void add_loaded_file(RawFinding& draft, const Facts& facts, const Installed& framework, const NeededLibrary& library) {
+void add_loaded_file(RawFinding& draft, const System& facts, const Program& framework, const NeededLibrary& library) {
   const auto tell = [&](const std::string& key) { return say_of(framework, key).with("library", library.name); };
   if (library.unloadable) {
     draft.because(tell("library.unloadable").with("detail", *library.unloadable), *library.path);
@@ -133,7 +135,7 @@ void add_loaded_file(RawFinding& draft, const Facts& facts, const Installed& fra
   }
 }
 
-RawFinding library_finding(const Facts& facts, const Installed& framework, const std::string& cause,
+RawFinding library_finding(const System& facts, const Program& framework, const std::string& cause,
                            const Libraries& libraries) {
   const NeededLibrary& first = *libraries.front();
   RawFinding draft = finding_about(facts, framework, cause).as(severity_of(facts, framework, first));
@@ -159,14 +161,14 @@ RawFinding library_finding(const Facts& facts, const Installed& framework, const
   return draft;
 }
 
-Outcome nothing_found(const Installed& framework) {
+Outcome nothing_found(const Program& framework) {
   if (framework.libraries.empty() && framework.unread)
     return undecided(say("package.unread").with("detail", *framework.unread));
   return framework.libraries.empty() ? not_applicable() : pass();
 }
 
 // Whichever of them is reported first, its fix must bring them all.
-Libraries libraries_to_install(const Facts& facts, const Installed& framework) {
+Libraries libraries_to_install(const System& facts, const Program& framework) {
   Libraries all = libraries_in(LibraryState::absent, facts, framework);
   for (const NeededLibrary* library : libraries_in(LibraryState::other_version, facts, framework))
     all.push_back(library);
@@ -176,23 +178,22 @@ Libraries libraries_to_install(const Facts& facts, const Installed& framework) {
   return all;
 }
 
-RawFinding with_installation(RawFinding draft, const Facts& facts, const Installed& framework) {
+RawFinding with_installation(RawFinding draft, const System& facts, const Program& framework) {
   const Libraries libraries = libraries_to_install(facts, framework);
   if (libraries.empty()) return draft;
   for (Remedy& remedy : supply_libraries(facts, framework, libraries)) draft.fix(std::move(remedy));
   return draft;
 }
 
-Outcome library_missing(const Facts& facts, const Installed& framework) {
+Outcome library_missing(const System& facts, const Program& framework) {
   const Libraries libraries = libraries_in(LibraryState::absent, facts, framework);
   if (libraries.empty()) return nothing_found(framework);
   return with_installation(library_finding(facts, framework, cause::library_missing, libraries), facts, framework);
 }
 
 // TensorFlow's oldest GPU builds link the driver, and so do not import on a machine that has no use for one.
-Outcome needs_driver_without_card(const Facts& facts, const Installed& framework) {
-  if (facts.source != FactSource::machine || framework.extends || has_card_for(facts, framework) != false)
-    return not_applicable();
+Outcome needs_driver_without_card(const System& facts, const Program& framework) {
+  if (!facts.known.runtime || framework.extends || has_card_for(facts, framework) != false) return not_applicable();
   for (const NeededLibrary& library : framework.libraries) {
     if (library.path || !is_driver_library(library.name) || library.needed_for != NeededFor::importing) continue;
     return library_finding(facts, framework, cause::library_missing, {&library})
@@ -202,7 +203,7 @@ Outcome needs_driver_without_card(const Facts& facts, const Installed& framework
   return not_applicable();
 }
 
-Outcome library_wrong_version(const Facts& facts, const Installed& framework) {
+Outcome library_wrong_version(const System& facts, const Program& framework) {
   const Libraries libraries = libraries_in(LibraryState::other_version, facts, framework);
   if (libraries.empty()) return nothing_found(framework);
   return with_installation(library_finding(facts, framework, cause::library_wrong_version, libraries), facts,
@@ -210,7 +211,7 @@ Outcome library_wrong_version(const Facts& facts, const Installed& framework) {
 }
 
 // ONNX Runtime finds pip's libraries only if the program asks it to, and its files do not say whether it does.
-Outcome found_only_on_request(const Facts& facts, const Installed& framework) {
+Outcome found_only_on_request(const System& facts, const Program& framework) {
   const auto call = framework.settings.find("preload");
   const auto library = std::ranges::find_if(framework.libraries, [](const NeededLibrary& one) {
     return one.via == FoundVia::preload && cuda_library(one.name);
@@ -226,16 +227,15 @@ Outcome found_only_on_request(const Facts& facts, const Installed& framework) {
       .fix(say("library.call-preload").with("call", call->second));
 }
 
-Outcome library_not_on_path(const Facts& facts, const Installed& framework) {
+Outcome library_not_on_path(const System& facts, const Program& framework) {
   const Libraries libraries = libraries_in(LibraryState::off_path, facts, framework);
   if (libraries.empty()) return found_only_on_request(facts, framework);
-  if (facts.source == FactSource::image)
-    return undecided(say("library.path-unknown").with("library", libraries.front()->name));
+  if (!facts.known.runtime) return undecided(say("library.path-unknown").with("library", libraries.front()->name));
   return with_installation(library_finding(facts, framework, cause::library_not_on_path, libraries), facts, framework)
       .fix(search_other_copies(facts, libraries));
 }
 
-Outcome library_shadowed(const Facts& facts, const Installed& framework) {
+Outcome library_shadowed(const System& facts, const Program& framework) {
   const Libraries libraries = libraries_in(LibraryState::shadowed, facts, framework);
   if (libraries.empty()) return nothing_found(framework);
   const auto any = [&](auto holds) { return std::ranges::any_of(libraries, holds); };
@@ -257,7 +257,7 @@ Outcome library_shadowed(const Facts& facts, const Installed& framework) {
   return draft.fix(by_variable ? stop_searching(facts, libraries) : search_other_copies(facts, libraries));
 }
 
-Outcome library_abi(const Facts& facts, const Installed& framework) {
+Outcome library_abi(const System& facts, const Program& framework) {
   const Libraries libraries = libraries_in(LibraryState::old_abi, facts, framework);
   if (!libraries.empty()) {
     const NeededLibrary& library = *libraries.front();
@@ -274,12 +274,12 @@ Outcome library_abi(const Facts& facts, const Installed& framework) {
 }  // namespace
 
 std::vector<Rule> library_rules() {
-  return {{cause::library_shadowed, each_framework<library_shadowed>},
-          {cause::library_wrong_version, each_framework<library_wrong_version>},
-          {cause::library_not_on_path, each_framework<library_not_on_path>},
-          {cause::library_missing, each_framework<library_missing>},
-          {cause::library_missing, each_framework<needs_driver_without_card>},
-          {cause::library_abi, each_framework<library_abi>}};
+  return {{cause::library_shadowed, each_program<library_shadowed>},
+          {cause::library_wrong_version, each_program<library_wrong_version>},
+          {cause::library_not_on_path, each_program<library_not_on_path>},
+          {cause::library_missing, each_program<library_missing>},
+          {cause::library_missing, each_program<needs_driver_without_card>},
+          {cause::library_abi, each_program<library_abi>}};
 }
 
 }  // namespace gpudoctor

@@ -7,6 +7,7 @@
 #include "rules/driver/remedies.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/library/dll_remedies.hpp"
+#include "rules/package/program.hpp"
 #include "rules/package/reinstall.hpp"
 
 namespace gpudoctor {
@@ -23,7 +24,7 @@ std::optional<Dependency> stated_need(const Distribution* distribution, const st
 }
 
 // A framework that names one of NVIDIA's packages also finds its files. Newer ones name them through cuda-toolkit.
-std::optional<Dependency> pip_need_for(const Facts& facts, const Installed& framework, const NeededLibrary& library) {
+std::optional<Dependency> pip_need_for(const System& facts, const Program& framework, const NeededLibrary& library) {
   const CudaLibrary* known = cuda_library(library.name);
   // PyTorch's requirements are for Linux: on Windows its wheel holds the files.
   if (!known || (is_dll(library.name) && framework.name == "torch")) return {};
@@ -37,7 +38,7 @@ std::optional<Dependency> pip_need_for(const Facts& facts, const Installed& fram
 
 // Installs each package at the version that the framework names. One that is there, too old or overwritten, is
 // replaced.
-std::optional<Installation> from_pip(const Facts& facts, const Installed& framework, const Libraries& libraries) {
+std::optional<Installation> from_pip(const System& facts, const Program& framework, const Libraries& libraries) {
   Installation installation;
   Strings extras;
   for (const NeededLibrary* library : libraries) {
@@ -61,7 +62,7 @@ std::optional<Installation> from_pip(const Facts& facts, const Installed& framew
   return Installation{.install = {cat(package.name, '[', join(extras, ","), "]==", package.version)}};
 }
 
-Installation from_conda(const Installed& framework, const Libraries& libraries) {
+Installation from_conda(const Program& framework, const Libraries& libraries) {
   const Version cuda = cuda_of(framework);
   Installation installation;
   for (const NeededLibrary* library : libraries) {
@@ -80,7 +81,7 @@ Installation from_conda(const Installed& framework, const Libraries& libraries) 
   return installation;
 }
 
-std::optional<Remedy> from_the_system(const Facts& facts, const NeededLibrary& library) {
+std::optional<Remedy> from_the_system(const System& facts, const NeededLibrary& library) {
   static const std::map<std::string, std::array<const char*, 4>> packages = {
       {"libgomp", {"libgomp1", "libgomp", "gcc-libs", "libgomp1"}},
       {"libstdc++", {"libstdc++6", "libstdc++", "gcc-libs", "libstdc++6"}},
@@ -99,7 +100,7 @@ std::optional<Remedy> from_the_system(const Facts& facts, const NeededLibrary& l
                                          {Distro::suse, suse}})};
 }
 
-std::vector<Remedy> supply_cuda(const Facts& facts, const Installed& framework, const Libraries& libraries) {
+std::vector<Remedy> supply_cuda(const System& facts, const Program& framework, const Libraries& libraries) {
   const bool by_conda = framework.package && framework.package->installer == Installer::conda;
   const Message text = say_of(framework, "library.install-packages");
   if (const auto pip = by_conda ? std::nullopt : from_pip(facts, framework, libraries))
@@ -109,7 +110,7 @@ std::vector<Remedy> supply_cuda(const Facts& facts, const Installed& framework, 
     return {{text, install_command(facts, conda)}};
   }
   std::vector<Remedy> remedies;
-  const Resolution newest = resolve(target_of(facts), {.framework = framework.name});
+  const Resolution newest = pick_build(facts.target, {.framework = framework.name});
   if (newest.build && newest.build->note != "system-cuda" && newest.build->note != "system-toolkit") {
     remedies.push_back(install_gpu_build(facts, framework.name));
   }
@@ -127,7 +128,7 @@ std::vector<Remedy> supply_cuda(const Facts& facts, const Installed& framework, 
 
 }  // namespace
 
-std::vector<Remedy> supply_libraries(const Facts& facts, const Installed& framework, const Libraries& libraries) {
+std::vector<Remedy> supply_libraries(const System& facts, const Program& framework, const Libraries& libraries) {
   Libraries cuda;
   std::vector<Remedy> others;
   for (const NeededLibrary* library : libraries) {
@@ -150,17 +151,17 @@ std::vector<Remedy> supply_libraries(const Facts& facts, const Installed& framew
   Installation again = reinstallation_of(facts, *framework.package);
   again.no_dependencies = false;
   if (framework.device_packages)
-    again.install = {cat(framework.package->name, device_extras(target_of(facts)), "==", framework.package->version)};
+    again.install = {cat(framework.package->name, device_extras(facts.target), "==", framework.package->version)};
   remedies.push_back(install_if_published(facts, say_of(framework, "library.install-with-dependencies"), again));
   return remedies;
 }
 
-bool is_required_from_pip(const Facts& facts, const Installed& framework, const NeededLibrary& library) {
+bool is_required_from_pip(const System& facts, const Program& framework, const NeededLibrary& library) {
   const auto need = pip_need_for(facts, framework, library);
   return need && need->extra.empty();
 }
 
-Remedy search_other_copies(const Facts& facts, const Libraries& libraries) {
+Remedy search_other_copies(const System& facts, const Libraries& libraries) {
   if (is_dll(libraries.front()->name)) return search_other_dlls(facts, libraries);
   Strings folders;
   for (const NeededLibrary* library : libraries) add_once(folders, dir_name(library->other_copies.front().path));
@@ -168,7 +169,7 @@ Remedy search_other_copies(const Facts& facts, const Libraries& libraries) {
           cat("export LD_LIBRARY_PATH=", shell_quote(join(folders, ":")), "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}")};
 }
 
-Remedy stop_searching(const Facts& facts, const Libraries& libraries) {
+Remedy stop_searching(const System& facts, const Libraries& libraries) {
   Strings folders;
   for (const NeededLibrary* library : libraries) add_once(folders, library->folder.value_or(dir_name(*library->path)));
   const Message text = say("library.remove-folder").with("folders", join(folders, ", "));
@@ -181,7 +182,7 @@ Remedy stop_searching(const Facts& facts, const Libraries& libraries) {
   return {text, kept.empty() ? "unset LD_LIBRARY_PATH" : "export LD_LIBRARY_PATH=" + shell_quote(join(kept, ":"))};
 }
 
-Remedy newer_system_library(const Facts& facts, const Installed& framework, const NeededLibrary& library) {
+Remedy newer_system_library(const System& facts, const Program& framework, const NeededLibrary& library) {
   if (library_stem(library.name) != "libstdc++") {
     return {say_of(framework, "library.glibc-too-old").with("glibc", facts.system.os.glibc.value_or("?"))};
   }

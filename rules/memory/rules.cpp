@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/cards.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/driver/stack.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -43,7 +44,7 @@ bool crowds(const Fact<std::int64_t>& used, const NvmlDevice& card) {
          static_cast<double>(*used) >= crowded_share * static_cast<double>(*card.memory_bytes);
 }
 
-Outcome judge_free_memory(const Facts& facts, const Device& card) {
+Outcome judge_free_memory(const System& facts, const Device& card) {
   const NvmlDevice* managed = nvml_view(facts, card);
   const CudaDevice* opened = cuda_view(facts, card);
   const bool no_room_for_context = opened && opened->context_status.is(cuda_error::out_of_memory);
@@ -72,9 +73,9 @@ Outcome judge_free_memory(const Facts& facts, const Device& card) {
   return draft.likely({cause::driver_init_failed});
 }
 
-Outcome held_by_others(const Facts& facts) {
+Outcome held_by_others(const System& facts) {
   Outcome outcome;
-  if (!gpu_users_are_others(facts)) return outcome;
+  if (!facts.gpu_users_are_others) return outcome;
   for (const Device* card : gpus(facts, Vendor::nvidia)) {
     if (!is_masked_out(facts, *card)) outcome += judge_free_memory(facts, *card);
   }
@@ -83,7 +84,7 @@ Outcome held_by_others(const Facts& facts) {
 
 }  // namespace
 
-RawFinding& word_as_shared_memory(RawFinding& draft, const Facts& facts) {
+RawFinding& word_as_shared_memory(RawFinding& draft, const System& facts) {
   draft.titled(say("memory.shared-is-full")).explained(say("memory.shared-is-full-why"));
   return draft.fix(say("memory.drop-caches"),
                    on_linux_host(facts, "sync && echo 3 | sudo tee /proc/sys/vm/drop_caches"));

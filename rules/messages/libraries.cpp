@@ -5,7 +5,6 @@
 #include "base/version.hpp"
 #include "knowledge/nvidia.hpp"
 #include "rules/messages/signs.hpp"
-#include "rules/package/stack.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -46,7 +45,7 @@ Sign library_sign(const std::string& name, const LogEvent& failed, const LogEven
 }
 
 // The CUDA releases that the program runs on, each with the line that says so.
-std::vector<std::pair<Version, RawEvidence>> runtimes_in_use(const Facts& facts) {
+std::vector<std::pair<Version, RawEvidence>> runtimes_in_use(const System& facts) {
   std::vector<std::pair<Version, RawEvidence>> found;
   for (const LogEvent& seen : facts.log.seen_libraries) {
     const bool loaded = contains(lower(seen.text), "successfully opened") &&
@@ -57,7 +56,7 @@ std::vector<std::pair<Version, RawEvidence>> runtimes_in_use(const Facts& facts)
                                 : Version();
     if (release) found.emplace_back(release, evidence_from(seen));
   }
-  for (const Installed& framework : installed_frameworks(facts)) {
+  for (const Program& framework : facts.programs) {
     const Version release(framework.backend == Backend::cuda ? framework.runtime_version.value_or("") : "");
     if (!release) continue;
     found.emplace_back(
@@ -67,7 +66,7 @@ std::vector<std::pair<Version, RawEvidence>> runtimes_in_use(const Facts& facts)
 }
 
 // The listed package that holds this library in some version: nvidia-cudnn-cu12, or conda's cudnn.
-const Distribution* package_holding(const Facts& facts, const LibraryName& library) {
+const Distribution* package_holding(const System& facts, const LibraryName& library) {
   static const Pattern family("^(cudnn|cublas|cudart|cufft|curand|cusolver|cusparse$|nccl|nvrtc|nvjitlink)");
   const auto name = family.capture(library.stem);
   if (!name || !facts.python.distributions) return nullptr;
@@ -81,7 +80,7 @@ const Distribution* package_holding(const Facts& facts, const LibraryName& libra
   return found;
 }
 
-Sign judge_runtime_library(const Facts& facts, const LogEvent& failed) {
+Sign judge_runtime_library(const System& facts, const LogEvent& failed) {
   const LibraryName wanted = parse_library_name(failed.name);
   const Version release = cuda_release_of(wanted);
   const LogEvent* sibling = nullptr;
@@ -125,7 +124,7 @@ bool same_cuda(const Version& one, const Version& other) {
 }
 
 // A runtime that is too old for the card, or too new for the driver, may load and start, and then fail in obscure ways.
-void compare_runtimes(const Facts& facts, Signs& signs) {
+void compare_runtimes(const System& facts, Signs& signs) {
   const Version driver(facts.nvidia.module_version.value_or(facts.nvidia.nvml.driver_version.value_or("")));
   const Version ceiling = facts.nvidia.cuda.version ? Version(*facts.nvidia.cuda.version) : cuda_ceiling(driver);
   if (const auto& nvcc = facts.toolkits.active; nvcc && ceiling && Version(nvcc->version)[0] > ceiling[0]) {
@@ -155,8 +154,8 @@ void compare_runtimes(const Facts& facts, Signs& signs) {
 }
 
 // Some builds bring no CUDA of their own, and take the one that is installed.
-void compare_toolkits(const Facts& facts, Signs& signs) {
-  for (const Installed& framework : installed_frameworks(facts)) {
+void compare_toolkits(const System& facts, Signs& signs) {
+  for (const Program& framework : facts.programs) {
     const Build* build = framework.published;
     if (!build || build->backend != Backend::cuda || !build->note.starts_with("system-")) continue;
     const LogEvent* other = nullptr;
@@ -179,7 +178,7 @@ void compare_toolkits(const Facts& facts, Signs& signs) {
 }
 
 // OpenMMLab's and Detectron2's reports name the compiler that built their operators.
-void compare_extension_compiler(const Facts& facts, Signs& signs) {
+void compare_extension_compiler(const System& facts, Signs& signs) {
   static const Pattern release(R"((?i)CUDA compiler:? (?:CUDA )?(\d+\.\d))");
   const Sign* stated = signs.find("extension-compiler");
   const Framework* torch = find_framework(facts.frameworks, "torch");
@@ -192,7 +191,7 @@ void compare_extension_compiler(const Facts& facts, Signs& signs) {
 }
 
 // The driver's libraries carry its version in their names.
-void compare_driver_libraries(const Facts& facts, Signs& signs) {
+void compare_driver_libraries(const System& facts, Signs& signs) {
   static const Pattern versioned(R"(^lib(?:cuda|nvidia-ml)\.so\.(\d{3}\.[\d.]+)$)");
   const auto& module = facts.nvidia.module_version;
   if (!module) return;
@@ -208,7 +207,7 @@ void compare_driver_libraries(const Facts& facts, Signs& signs) {
 
 }  // namespace
 
-void add_library_signs(const Facts& facts, Signs& signs) {
+void add_library_signs(const System& facts, Signs& signs) {
   compare_runtimes(facts, signs);
   compare_toolkits(facts, signs);
   compare_extension_compiler(facts, signs);

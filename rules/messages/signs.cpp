@@ -4,14 +4,14 @@
 
 #include "knowledge/nvidia.hpp"
 #include "knowledge/xid.hpp"
-#include "rules/driver/cards.hpp"
+#include "resolve/cards.hpp"
 
 namespace gpudoctor {
 namespace {
 
 RawEvidence evidence_at(Message text, const Origin& origin) { return {std::move(text), origin.source, origin.line}; }
 
-void add_platform_signs(const Facts& facts, Signs& signs) {
+void add_platform_signs(const System& facts, Signs& signs) {
   if (facts.system.os.family) signs.add({*facts.system.os.family});
   if (facts.system.cpu.architecture.is("aarch64")) signs.add({"arm"});
   if (facts.system.soc) signs.add({"jetson"});
@@ -22,7 +22,7 @@ void add_platform_signs(const Facts& facts, Signs& signs) {
   }
 }
 
-void add_dkms_signs(const Facts& facts, Signs& signs) {
+void add_dkms_signs(const System& facts, Signs& signs) {
   const auto modules = facts.nvidia.dkms.value_or({});
   const auto& kernel = facts.system.os.kernel;
   const auto serves = [&](const auto& module) { return has(module.kernels, *kernel); };
@@ -31,7 +31,7 @@ void add_dkms_signs(const Facts& facts, Signs& signs) {
   signs.add({"module-for-other-kernel", {evidence_at(listed, facts.nvidia.dkms), evidence_at(quote(*kernel), kernel)}});
 }
 
-void add_card_signs(const Facts& facts, Signs& signs) {
+void add_card_signs(const System& facts, Signs& signs) {
   const auto cards = gpus(facts);
   const Origin& listing = facts.nvidia.nvml.devices ? facts.nvidia.nvml.devices.origin()
                           : facts.pci.gpus          ? facts.pci.gpus.origin()
@@ -72,7 +72,7 @@ void add_card_signs(const Facts& facts, Signs& signs) {
 }
 
 // A CUDA context and its libraries take up to about 2 GiB that a framework does not count as its own.
-void add_memory_signs(const Facts& facts, Signs& signs) {
+void add_memory_signs(const System& facts, Signs& signs) {
   if (const auto& view = facts.log.memory) {
     const std::int64_t others = view->total_bytes - view->free_bytes - view->own_bytes;
     const bool mostly = others > view->total_bytes / 5 * 2 && others > (std::int64_t{2} << 30);
@@ -93,7 +93,7 @@ void add_memory_signs(const Facts& facts, Signs& signs) {
 }
 
 // Cards slow themselves down from 83 to 93 degrees on, by model.
-void add_heat_signs(const Facts& facts, Signs& signs) {
+void add_heat_signs(const System& facts, Signs& signs) {
   constexpr int hot = 90;
   for (const NvmlDevice& card : facts.nvidia.nvml.devices.value_or({})) {
     const auto& degrees = card.state.temperature_c;
@@ -103,7 +103,7 @@ void add_heat_signs(const Facts& facts, Signs& signs) {
 }
 
 // Extensions are compiled against the framework's CUDA, which conda names in its cudatoolkit package.
-void add_toolkit_signs(const Facts& facts, Signs& signs) {
+void add_toolkit_signs(const System& facts, Signs& signs) {
   const auto& nvcc = facts.toolkits.active;
   if (!nvcc) return;
   for (const LogEvent& seen : facts.log.seen_libraries) {
@@ -113,7 +113,7 @@ void add_toolkit_signs(const Facts& facts, Signs& signs) {
   }
 }
 
-void add_framework_signs(const Facts& facts, Signs& signs) {
+void add_framework_signs(const System& facts, Signs& signs) {
   for (const Framework& framework : facts.frameworks) {
     if (!framework.backend || framework.extends || framework.gpu_optional) continue;
     const Message build = say("symptoms.build")
@@ -147,7 +147,7 @@ void add_framework_signs(const Facts& facts, Signs& signs) {
 
 RawEvidence evidence_from(const LogEvent& line) { return {quote(line.text), line.source, line.line}; }
 
-Signs::Signs(const Facts& facts) {
+Signs::Signs(const System& facts) {
   for (const LogEvent& symptom : facts.log.symptoms) add({symptom.name, {evidence_from(symptom)}});
   add_platform_signs(facts, *this);
   add_card_signs(facts, *this);

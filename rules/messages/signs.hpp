@@ -13,7 +13,7 @@ struct Sign {
 
 class Signs {
  public:
-  explicit Signs(const Facts& facts);
+  explicit Signs(const System& facts);
 
   // The first that is there of "a|b|c", or null.
   const Sign* find(std::string_view names) const;
@@ -25,6 +25,6 @@ class Signs {
 
 RawEvidence evidence_from(const LogEvent& line);
 // Adds what the libraries that failed to load come to.
-void add_library_signs(const Facts& facts, Signs& signs);
+void add_library_signs(const System& facts, Signs& signs);
 
 }  // namespace gpudoctor

@@ -15,14 +15,14 @@
 namespace gpudoctor {
 namespace {
 
-Outcome known_messages(const Facts& facts);
+Outcome known_messages(const System& facts);
 
 void cite_sign(RawFinding& draft, const Sign& sign) {
   draft.evidence.insert(draft.evidence.end(), sign.evidence.begin(), sign.evidence.end());
 }
 
 // The framework that the evidence names, else the only one in the log.
-std::optional<Framework> framework_concerned(const Facts& facts, const RawFinding& draft) {
+std::optional<Framework> framework_concerned(const System& facts, const RawFinding& draft) {
   std::string quoted;
   for (const RawEvidence& item : draft.evidence) {
     for (const auto& value : item.text.values) quoted += lower(value.second);
@@ -37,7 +37,7 @@ std::optional<Framework> framework_concerned(const Facts& facts, const RawFindin
   return std::nullopt;
 }
 
-void fit_remedy(const Facts& facts, RawFinding& draft) {
+void fit_remedy(const System& facts, RawFinding& draft) {
   if (draft.id != cause::package_cpu_build && draft.id != cause::package_arch_missing &&
       draft.id != cause::package_wrong_vendor)
     return;
@@ -49,7 +49,7 @@ void fit_remedy(const Facts& facts, RawFinding& draft) {
 }
 
 // The words that the machine's own rules have for such a card.
-void fit_wording(const Facts& facts, const Signs& signs, RawFinding& draft) {
+void fit_wording(const System& facts, const Signs& signs, RawFinding& draft) {
   if (signs.find("grace-card") && draft.id == cause::driver_fabric_manager) word_for_rack(draft);
   if (signs.find("grace-card") && draft.id == cause::memory_held_by_others) word_as_shared_memory(draft, facts);
   if (signs.find("contained-xid") && signs.find("ecc-error") && !signs.find("gpu-lost") &&
@@ -77,7 +77,7 @@ std::optional<RawFinding> draft_from(const Row& meaning, const Signs& signs) {
   return draft;
 }
 
-std::vector<RawFinding> found_by_other_rules(const Facts& facts) {
+std::vector<RawFinding> found_by_other_rules(const System& facts) {
   Outcome outcome;
   for (const Rule& rule : all_rules().rules) {
     if (rule.judge != known_messages) outcome += rule.judge(facts);
@@ -87,8 +87,8 @@ std::vector<RawFinding> found_by_other_rules(const Facts& facts) {
 
 // A message that names its cause is a finding. One that has several causes is a finding only while nothing better
 // accounts for it: otherwise a loud last line would stand beside, or above, the fault that led to it.
-Outcome known_messages(const Facts& facts) {
-  if (facts.source != FactSource::log) return not_applicable();
+Outcome known_messages(const System& facts) {
+  if (facts.known.files) return not_applicable();
   static const std::vector<Row> meanings = read_table("rules/messages/meanings.csv");
   const std::vector<RawFinding> others = found_by_other_rules(facts);
   Signs signs(facts);
@@ -133,7 +133,7 @@ Outcome known_messages(const Facts& facts) {
 }
 
 // gpudoctor's own output, pasted without its data, has been judged already.
-Outcome quoted_findings(const Facts& facts) {
+Outcome quoted_findings(const System& facts) {
   Outcome outcome;
   for (const QuotedFinding& quoted : facts.log.quoted_findings) {
     if (!is_cause(quoted.headline.name)) continue;
@@ -150,7 +150,7 @@ std::vector<Rule> symptoms_rules() {
   return {{cause::workload_bug, known_messages}, {cause::workload_bug, quoted_findings}};
 }
 
-const LogEvent* overruled_symptom(const Facts& facts) {
+const LogEvent* overruled_symptom(const System& facts) {
   const auto& symptoms = facts.log.symptoms;
   const auto success = std::ranges::find(symptoms, "gpu-in-use", &LogEvent::name);
   if (success == symptoms.end() || success + 1 == symptoms.end()) return nullptr;
@@ -158,7 +158,7 @@ const LogEvent* overruled_symptom(const Facts& facts) {
   without.log.symptoms.assign(success + 1, symptoms.end());
   // A list of devices has the CPU too.
   std::erase_if(without.log.symptoms, [](const LogEvent& seen) { return seen.name == "only-cpu-listed"; });
-  for (const RawFinding& draft : known_messages(without).findings) {
+  for (const RawFinding& draft : known_messages(resolve(without)).findings) {
     if (severity_of(draft) == Severity::info || draft.evidence.empty()) continue;
     const RawEvidence& item = draft.evidence.front();
     const auto seen = std::find_if(success + 1, symptoms.end(), [&](const LogEvent& one) {

@@ -3,16 +3,18 @@
 
 #include <algorithm>
 
+#include "resolve/cards.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/cards.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/driver/stack.hpp"
 
 namespace gpudoctor {
 namespace {
 
-std::vector<OpenclPlatform> all_platforms(const Facts& facts) {
+std::vector<OpenclPlatform> all_platforms(const System& facts) {
   std::vector<OpenclPlatform> platforms;
   for (const Icd& icd : facts.opencl.icds.value_or({})) {
     if (icd.platforms) platforms.insert(platforms.end(), icd.platforms->begin(), icd.platforms->end());
@@ -21,7 +23,7 @@ std::vector<OpenclPlatform> all_platforms(const Facts& facts) {
 }
 
 // An implementation that nobody asked, as in an image, may hold the platform or the device that seems to be missing.
-std::optional<Origin> unasked_icd(const Facts& facts) {
+std::optional<Origin> unasked_icd(const System& facts) {
   const bool starting =
       std::ranges::any_of(facts.stuck_calls, [&](const StuckCall& stuck) { return may_be_starting(facts, stuck); });
   for (const Icd& icd : facts.opencl.icds.value_or({})) {
@@ -33,7 +35,7 @@ std::optional<Origin> unasked_icd(const Facts& facts) {
   return std::nullopt;
 }
 
-Remedy install_opencl(const Facts& facts, const Device* card) {
+Remedy install_opencl(const System& facts, const Device* card) {
   if (is_windows(facts)) return {say("opencl.comes-with-driver")};
   if (!card) {
     return {say("opencl.install-pocl"),
@@ -58,34 +60,33 @@ Remedy install_opencl(const Facts& facts, const Device* card) {
 }
 
 // The discrete card, if there is one.
-const Device* main_card(const Facts& facts) {
+const Device* main_card(const System& facts) {
   const auto cards = gpus(facts);
   const auto discrete = std::ranges::find_if(cards, [](const Device* card) { return !card->integrated; });
   return discrete != cards.end() ? *discrete : cards.empty() ? nullptr : cards.front();
 }
 
-// Whoever pastes what OpenCL sees is trying to use it.
-RawFinding opencl_gap(const Facts& facts, const char* cause) {
+RawFinding opencl_gap(const System& facts, const char* cause) {
   const auto user = opencl_user(facts);
-  RawFinding draft = finding(cause).as(user || facts.source == FactSource::log ? Severity::error : Severity::info);
+  RawFinding draft = finding(cause).as(user || facts.asked_about_opencl ? Severity::error : Severity::info);
   if (user) draft.because(say("opencl.needed-by").with("package", *user), facts.python.distributions);
   cite_variable(draft, facts, "OCL_ICD_VENDORS");
   return draft;
 }
 
 // The implementations that lie in the Python environment and whose library is there.
-std::vector<Icd> environment_icds(const Facts& facts) {
+std::vector<Icd> environment_icds(const System& facts) {
   std::vector<Icd> icds = facts.opencl.environment ? facts.opencl.environment->icds : std::vector<Icd>{};
   std::erase_if(icds, [](const Icd& icd) { return icd.load_error.value.has_value(); });
   return icds;
 }
 
-bool is_blind_to_system(const Facts& facts) {
+bool is_blind_to_system(const System& facts) {
   return facts.opencl.environment && !facts.opencl.environment->sees_system;
 }
 
 // PoCL and Oclgrind compute on the CPU, but conda-forge's PoCL has a back end for CUDA.
-bool environment_may_offer(const Facts& facts, const Device& card) {
+bool environment_may_offer(const System& facts, const Device& card) {
   const bool pocl_may = card.vendor == Vendor::nvidia && find_distribution(facts.python, "pocl-cuda");
   return std::ranges::any_of(environment_icds(facts), [pocl_may](const Icd& icd) {
     const std::string name = base_name(icd.library);
@@ -93,12 +94,12 @@ bool environment_may_offer(const Facts& facts, const Device& card) {
   });
 }
 
-std::optional<ImportResult> import_result(const Facts& facts) {
+std::optional<ImportResult> import_result(const System& facts) {
   const Framework* pyopencl = find_framework(facts.frameworks, "pyopencl");
   return pyopencl && pyopencl->trial ? std::optional(pyopencl->trial->result) : std::nullopt;
 }
 
-Outcome environment_not_run(const Facts& facts) {
+Outcome environment_not_run(const System& facts) {
   if (import_result(facts) == ImportResult::ran_on_gpu) return pass();
   Outcome outcome =
       undecided(say(is_blind_to_system(facts) ? "opencl.only-own-not-run" : "opencl.environment-not-run"));
@@ -107,19 +108,19 @@ Outcome environment_not_run(const Facts& facts) {
 }
 
 // The system's implementations, which only the environment's own loader could have been asked about.
-bool waits_for_own_loader(const Facts& facts) {
+bool waits_for_own_loader(const System& facts) {
   const auto loads = [](const Icd& icd) { return !icd.load_error; };
   return facts.opencl.environment && facts.opencl.environment->sees_system && facts.opencl.loader.is_absent() &&
          std::ranges::any_of(facts.opencl.icds.value_or({}), loads);
 }
 
-RawFinding& link_system_into_conda(RawFinding& draft, const Facts& facts) {
+RawFinding& link_system_into_conda(RawFinding& draft, const System& facts) {
   draft.because(say("opencl.own-folder"), facts.opencl.environment.value_or(EnvironmentOpencl{}).vendors);
   return draft.fix(say("opencl.link-system"), cat("conda install -c conda-forge -p ",
                                                   shell_quote(facts.python.prefix.value_or("")), " ocl-icd-system"));
 }
 
-Outcome no_platform(const Facts& facts) {
+Outcome no_platform(const System& facts) {
   const Opencl& opencl = facts.opencl;
   if (!environment_icds(facts).empty()) return pass();
   if (waits_for_own_loader(facts)) return environment_not_run(facts);
@@ -146,12 +147,12 @@ Outcome no_platform(const Facts& facts) {
   return draft.fix(install_opencl(facts, main_card(facts)));
 }
 
-Remedy repair_icd(const Facts& facts, const std::string& file) {
+Remedy repair_icd(const System& facts, const std::string& file) {
   if (is_windows(facts) || !file.ends_with(".icd")) return {say("opencl.reinstall")};
   return {say("opencl.reinstall-or-disable"), cat("sudo mv ", shell_quote(file), ' ', shell_quote(file + ".disabled"))};
 }
 
-Outcome broken_icd(const Facts& facts) {
+Outcome broken_icd(const System& facts) {
   Outcome outcome = undecided_if_unreadable(facts.opencl.icds);
   const std::vector<Icd> icds = facts.opencl.icds.value_or({});
   for (const Icd& icd : icds) {
@@ -191,7 +192,7 @@ Outcome broken_icd(const Facts& facts) {
   return outcome;
 }
 
-Outcome no_gpu_device(const Facts& facts) {
+Outcome no_gpu_device(const System& facts) {
   const Device* card = main_card(facts);
   const auto platforms = all_platforms(facts);
   if (!card) return not_applicable();

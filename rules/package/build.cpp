@@ -2,23 +2,23 @@
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
-#include "rules/package/stack.hpp"
+#include "rules/package/program.hpp"
 
 namespace gpudoctor {
 namespace {
 
 // Theano's flags choose its device, and an extension follows its framework.
-bool build_decides_device(const Installed& framework) {
+bool build_decides_device(const Program& framework) {
   return !framework.extends && !framework.gpu_optional && !has({"theano", "numba", "pyopencl"}, framework.name);
 }
 
 // Then this one most likely came along as another package's dependency.
-bool another_framework_uses(const Facts& facts, const Device& card) {
-  const std::vector<Installed> all = installed_frameworks(facts);
-  return std::ranges::any_of(all, [&](const Installed& other) {
+bool another_framework_uses(const System& facts, const Device& card) {
+  return std::ranges::any_of(facts.programs, [&](const Program& other) {
     const auto is_lacking = [](const NeededLibrary& one) {
       return !one.path && cuda_library(one.name) && one.needed_for != NeededFor::extras;
     };
@@ -28,12 +28,12 @@ bool another_framework_uses(const Facts& facts, const Device& card) {
 }
 
 // Most people with an integrated Radeon never mean to compute on it.
-bool is_gpu_optional(const Facts& facts, const Installed& framework) {
-  return compute_cards(facts).empty() ||
-         reason_to_stay_on_cpu(target_of(facts), {.framework = framework.name, .version = framework.version});
+bool is_gpu_optional(const System& facts, const Program& framework) {
+  return facts.compute_cards.empty() ||
+         reason_to_stay_on_cpu(facts.target, {.framework = framework.name, .version = framework.version});
 }
 
-RawFinding unfit_build(const Facts& facts, const Installed& framework, const std::string& cause, const Device& card) {
+RawFinding unfit_build(const System& facts, const Program& framework, const std::string& cause, const Device& card) {
   const char* key = framework.backend == Backend::cpu ? "package.no-gpu-code" : "package.built-for";
   RawFinding draft = finding_about(facts, framework, cause);
   draft.titled(say_of(framework, cause + ".title").with("backend", backend_title(*framework.backend)))
@@ -50,39 +50,38 @@ RawFinding unfit_build(const Facts& facts, const Installed& framework, const std
   return draft;
 }
 
-Outcome without_cards(const Facts& facts) {
-  return knows_all_cards(facts) ? pass() : undecided(say("package.cards-unknown"));
+Outcome without_cards(const System& facts) {
+  return facts.known.all_cards ? pass() : undecided(say("package.cards-unknown"));
 }
 
-Outcome cpu_build(const Facts& facts, const Installed& framework) {
+Outcome cpu_build(const System& facts, const Program& framework) {
   if (!build_decides_device(framework)) return not_applicable();
   if (!framework.backend) return undecided(say_of(framework, "package.backend-unknown"));
   if (framework.backend != Backend::cpu) return pass();
-  const auto cards = candidate_cards(facts);
+  const auto& cards = facts.candidate_cards;
   if (cards.empty()) return without_cards(facts);
   return unfit_build(facts, framework, cause::package_cpu_build, *cards.front());
 }
 
-Outcome wrong_vendor(const Facts& facts, const Installed& framework) {
+Outcome wrong_vendor(const System& facts, const Program& framework) {
   const auto vendor = vendor_of_backend(framework.backend);
   if (!vendor || !build_decides_device(framework)) return not_applicable();
-  const auto cards = candidate_cards(facts);
+  const auto& cards = facts.candidate_cards;
   if (cards.empty()) return without_cards(facts);
   const auto own = gpus(facts, *vendor);
   const auto can_serve = [&](const Device* card) { return !card->integrated || card->vendor == cards.front()->vendor; };
   if (std::ranges::any_of(own, can_serve)) return pass();
   // A log may show one card of several, and a driver speaks for a card that it does not show.
-  if (!knows_all_cards(facts) && vendor == Vendor::nvidia && driver_version(facts.nvidia)) return pass();
+  if (!facts.known.all_cards && vendor == Vendor::nvidia && driver_version(facts.nvidia)) return pass();
   RawFinding draft = unfit_build(facts, framework, cause::package_wrong_vendor, *cards.front());
-  return knows_all_cards(facts) ? draft : draft.likely({cause::driver_missing});
+  return facts.known.all_cards ? draft : draft.likely({cause::driver_missing});
 }
 
-Outcome binaries_for_another_processor(const Facts& facts, const Installed& framework) {
+Outcome binaries_for_another_processor(const System& facts, const Program& framework) {
   if (!framework.machine || !facts.python.bits) return not_applicable();
   const int bits = has({"i386", "arm"}, *framework.machine) ? 32 : 64;
   const auto& processor = facts.system.cpu.architecture;
-  const bool foreign =
-      facts.source == FactSource::machine && bits == 64 && processor && *processor != *framework.machine;
+  const bool foreign = facts.known.processor && bits == 64 && processor && *processor != *framework.machine;
   if (bits == *facts.python.bits && !foreign) return pass();
   return finding_about(facts, framework, cause::package_platform_unsupported)
       .titled(say_of(framework, "package.other-processor.title"))
@@ -94,9 +93,9 @@ Outcome binaries_for_another_processor(const Facts& facts, const Installed& fram
 }
 
 // Before anything is installed, since nothing can be.
-Outcome narrow_python(const Facts& facts) {
+Outcome narrow_python(const System& facts) {
   const Fact<int>& bits = facts.python.bits;
-  if (!bits || !facts.frameworks.empty() || compute_cards(facts).empty()) return not_applicable();
+  if (!bits || !facts.frameworks.empty() || facts.compute_cards.empty()) return not_applicable();
   if (*bits == 64) return pass();
   return finding(cause::package_platform_unsupported)
       .about(facts.python, {})
@@ -110,24 +109,24 @@ Outcome narrow_python(const Facts& facts) {
 }
 
 // The makers publish a GPU build of this release, only not for this system.
-Outcome no_build_for_platform(const Facts& facts, const Installed& framework) {
-  if (framework.backend != Backend::cpu || !build_decides_device(framework) || compute_cards(facts).empty())
+Outcome no_build_for_platform(const System& facts, const Program& framework) {
+  if (framework.backend != Backend::cpu || !build_decides_device(framework) || facts.compute_cards.empty())
     return not_applicable();
   if (!facts.system.os.family) return undecided(facts.system.os.family);
-  const Target target = target_of(facts);
+  const Target& target = facts.target;
   const Wish newest{.framework = framework.name};
-  const Build* anywhere = resolve({.platform = "linux-x86_64", .vendor = target.vendor}, newest).build;
-  const Build* here = resolve({.platform = target.platform, .vendor = target.vendor}, newest).build;
+  const Build* anywhere = pick_build({.platform = "linux-x86_64", .vendor = target.vendor}, newest).build;
+  const Build* here = pick_build({.platform = target.platform, .vendor = target.vendor}, newest).build;
   // A Jetson's builds are NVIDIA's, and in no table.
   if (!anywhere || target.platform.starts_with("jetson")) return not_applicable();
   // AMD's builds for Windows only lag behind; package.cpu-build says which to take.
   if (here && here->has_device_packages()) return pass();
   if (here && here->release.first(2) >= std::min(Version(framework.version), anywhere->release).first(2)) return pass();
-  return unfit_build(facts, framework, cause::package_platform_unsupported, *compute_cards(facts).front())
+  return unfit_build(facts, framework, cause::package_platform_unsupported, *facts.compute_cards.front())
       .because(say_of(framework, "package.no-build-for").with("platform", target.platform), facts.system.os.family);
 }
 
-Outcome cpu_isa(const Facts& facts, const Installed& framework) {
+Outcome cpu_isa(const System& facts, const Program& framework) {
   if (framework.instruction_sets.empty()) return not_applicable();
   const Fact<Strings>& offered = facts.system.cpu.instruction_sets;
   if (!offered) return undecided(offered);
@@ -142,12 +141,12 @@ Outcome cpu_isa(const Facts& facts, const Installed& framework) {
 }  // namespace
 
 std::vector<Rule> build_rules() {
-  return {{cause::package_platform_unsupported, each_framework<binaries_for_another_processor>},
-          {cause::package_platform_unsupported, each_framework<no_build_for_platform>},
+  return {{cause::package_platform_unsupported, each_program<binaries_for_another_processor>},
+          {cause::package_platform_unsupported, each_program<no_build_for_platform>},
           {cause::package_platform_unsupported, narrow_python},
-          {cause::package_cpu_isa, each_framework<cpu_isa>},
-          {cause::package_cpu_build, each_framework<cpu_build>},
-          {cause::package_wrong_vendor, each_framework<wrong_vendor>}};
+          {cause::package_cpu_isa, each_program<cpu_isa>},
+          {cause::package_cpu_build, each_program<cpu_build>},
+          {cause::package_wrong_vendor, each_program<wrong_vendor>}};
 }
 
 }  // namespace gpudoctor

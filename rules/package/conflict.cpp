@@ -2,10 +2,11 @@
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
-#include "rules/package/stack.hpp"
+#include "rules/package/program.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -29,7 +30,7 @@ bool is_front_for(const Distribution& one, const Distribution& other) {
   });
 }
 
-Variants variants_in(const Facts& facts, const ConflictingPackages& conflicting) {
+Variants variants_in(const System& facts, const ConflictingPackages& conflicting) {
   Variants variants;
   for (const std::string& name : conflicting.distributions) {
     if (const Distribution* found = find_distribution(facts.python, name)) variants.push_back(found);
@@ -48,16 +49,15 @@ bool are_one_build(const Variants& variants) {
          variants[0]->version == variants[1]->version && Version(variants[0]->version) >= Version{2, 1};
 }
 
-bool share_a_folder(const Facts& facts, const Variants& variants) {
-  return facts.source == FactSource::log ||
-         std::any_of(variants.begin() + 1, variants.end(), [&](const Distribution* one) {
-           return one->installer == Installer::conda || variants[0]->installer == Installer::conda ||
-                  dir_name(one->source) == dir_name(variants[0]->source);
-         });
+bool share_a_folder(const System& facts, const Variants& variants) {
+  return !facts.known.files || std::any_of(variants.begin() + 1, variants.end(), [&](const Distribution* one) {
+    return one->installer == Installer::conda || variants[0]->installer == Installer::conda ||
+           dir_name(one->source) == dir_name(variants[0]->source);
+  });
 }
 
 // The last one installed is a GPU build of the same release, and all its files are there.
-bool gpu_variant_is_whole(const Installed* framework, const Variants& variants) {
+bool gpu_variant_is_whole(const Program* framework, const Variants& variants) {
   if (!framework || !vendor_of_backend(framework->backend) || !framework->package) return false;
   const FileCheck files = framework->package->files.value_or({});
   return files.checked > 0 && files.missing + files.changed == 0 &&
@@ -75,9 +75,9 @@ const Distribution& gpu_variant(const Variants& variants) {
   return **std::ranges::max_element(variants, [&](auto* a, auto* b) { return rank(a) < rank(b); });
 }
 
-Remedy keep_one_variant(const Facts& facts, const ConflictingPackages& conflicting, const Variants& variants) {
+Remedy keep_one_variant(const System& facts, const ConflictingPackages& conflicting, const Variants& variants) {
   const Distribution& kept = gpu_variant(variants);
-  if (!compute_cards(facts).empty() && package_named(conflicting.import_name)) {
+  if (!facts.compute_cards.empty() && package_named(conflicting.import_name)) {
     Remedy fitted = install_gpu_build(facts, conflicting.import_name, kept.version);
     if (!fitted.command.empty()) return fitted;
   }
@@ -86,7 +86,7 @@ Remedy keep_one_variant(const Facts& facts, const ConflictingPackages& conflicti
   return {say("package.keep-one").with("package", kept.name), install_command(facts, installation)};
 }
 
-Outcome judge_conflict(const Facts& facts, const ConflictingPackages& conflicting, const Installed* framework) {
+Outcome judge_conflict(const System& facts, const ConflictingPackages& conflicting, const Program* framework) {
   const Variants variants = variants_in(facts, conflicting);
   if (variants.empty()) return not_applicable();
   if (variants.size() == 1 || are_one_build(variants)) return pass();
@@ -101,7 +101,7 @@ Outcome judge_conflict(const Facts& facts, const ConflictingPackages& conflictin
     draft.because(say(key).with("package", variant->name).with("version", variant->version), variant->source,
                   variant->line);
   }
-  if (framework && framework->distribution && framework->backend && facts.source != FactSource::log) {
+  if (framework && framework->distribution && framework->backend && facts.known.files) {
     draft.because(
         say("package.on-disk").with("package", *framework->distribution).with("backend", backend_label(*framework)),
         framework->source);
@@ -110,13 +110,12 @@ Outcome judge_conflict(const Facts& facts, const ConflictingPackages& conflictin
   return draft.fix(keep_one_variant(facts, conflicting, variants));
 }
 
-Outcome cpu_gpu_conflict(const Facts& facts) {
+Outcome cpu_gpu_conflict(const System& facts) {
   if (!facts.python.distributions) return not_applicable();
-  const std::vector<Installed> frameworks = installed_frameworks(facts);
   Outcome outcome;
   for (const ConflictingPackages& conflicting : twin_groups()) {
     if (has_cpu_and_gpu_variants(conflicting))
-      outcome += judge_conflict(facts, conflicting, installed_named(frameworks, conflicting.import_name));
+      outcome += judge_conflict(facts, conflicting, find_program(facts, conflicting.import_name));
   }
   return outcome;
 }

@@ -6,13 +6,15 @@
 #include "knowledge/nvidia.hpp"
 #include "knowledge/packages.hpp"
 #include "knowledge/rocm.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/driver/stack.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
+#include "rules/package/program.hpp"
 #include "rules/package/reinstall.hpp"
-#include "rules/package/stack.hpp"
 #include "rules/rocm/override.hpp"
 
 namespace gpudoctor {
@@ -24,8 +26,8 @@ Version ptx_release_of(const Framework& framework) {
 }
 
 // One card of each architecture that this build would run on, the default device first.
-std::vector<const Device*> cards_to_run_on(const Facts& facts, const Framework& framework) {
-  std::vector<const Device*> cards = candidate_cards(facts);
+std::vector<const Device*> cards_to_run_on(const System& facts, const Framework& framework) {
+  std::vector<const Device*> cards = facts.candidate_cards;
   std::ranges::stable_sort(cards, [](auto* a, auto* b) {
     return std::pair(a->integrated, a->cuda_ordinal) < std::pair(b->integrated, b->cuda_ordinal);
   });
@@ -40,21 +42,21 @@ std::vector<const Device*> cards_to_run_on(const Facts& facts, const Framework& 
 }
 
 // For a build that lists no targets: the oldest card that its makers, or its CUDA, allow.
-Version oldest_card_of(const Installed& framework) {
+Version oldest_card_of(const Program& framework) {
   if (framework.backend != Backend::cuda) return {};
   const CudaRelease* release = cuda_release(runtime_of(framework).first(2));
   return std::max(release ? release->min_capability : Version(),
                   framework.published ? framework.published->min_capability : Version());
 }
 
-Remedy build_for_the_cards(const Facts& facts, const Installed& framework) {
+Remedy build_for_the_cards(const System& facts, const Program& framework) {
   if (!framework.extends) return install_gpu_build(facts, framework.name, framework.version);
   if (framework.name == "torchvision" || framework.name == "torchaudio")
     return install_gpu_build(facts, *framework.extends);
   return {say_of(framework, "package.compile-for-card")};
 }
 
-Remedy code_for_radeon(const Facts& facts, const Installed& framework, const std::string& gfx) {
+Remedy code_for_radeon(const System& facts, const Program& framework, const std::string& gfx) {
   if (code_fit(framework.architectures, gfx) == CodeFit::native) return unset_gfx_override(facts);
   if (framework.device_packages && framework.package && has_device_package(gfx)) {
     const std::string& version = framework.package->version;
@@ -69,7 +71,7 @@ Remedy code_for_radeon(const Facts& facts, const Installed& framework, const std
   return sibling && (gfx_version(gfx)[0] < 11 || build.command.empty()) ? *sibling : build;
 }
 
-RawFinding no_code_for(const Facts& facts, const Installed& framework, const Device& card, Message why) {
+RawFinding no_code_for(const System& facts, const Program& framework, const Device& card, Message why) {
   RawFinding draft = finding_about(facts, framework, cause::package_arch_missing);
   draft.about(card)
       .titled(say_of(framework, "package.arch-missing.title").with("model", card.model))
@@ -79,7 +81,7 @@ RawFinding no_code_for(const Facts& facts, const Installed& framework, const Dev
                                               : build_for_the_cards(facts, framework));
 }
 
-Outcome code_for_card(const Facts& facts, const Installed& framework, const Device& card) {
+Outcome code_for_card(const System& facts, const Program& framework, const Device& card) {
   if (!card.architecture) return undecided(say("package.architecture-unknown").with("model", card.model));
   const Version capability = compute_capability(card);
   if (framework.device_packages && framework.architectures.empty())
@@ -103,7 +105,7 @@ Outcome code_for_card(const Facts& facts, const Installed& framework, const Devi
         .likely({cause::driver_too_old});
   }
   if (fit != CodeFit::no_code) {
-    const bool unseen = framework.assumed_architectures && facts.source != FactSource::log;
+    const bool unseen = framework.assumed_architectures && facts.known.files;
     return unseen ? undecided(say_of(framework, "package.code-unread")) : pass();
   }
   const char* key = framework.assumed_architectures ? "package.published-code" : "package.holds-code";
@@ -118,7 +120,7 @@ Outcome code_for_card(const Facts& facts, const Installed& framework, const Devi
   return framework.assumed_architectures ? draft.likely({cause::driver_too_old}) : draft;
 }
 
-Outcome arch_missing(const Facts& facts, const Installed& framework) {
+Outcome arch_missing(const System& facts, const Program& framework) {
   const bool has_gpu_code = framework.backend == Backend::cuda || framework.backend == Backend::rocm;
   const bool only_calls_torch = framework.extends && framework.architectures.empty() && !framework.device_packages;
   if (!has_gpu_code || framework.gpu_optional || only_calls_torch) return not_applicable();
@@ -136,23 +138,23 @@ Outcome arch_missing(const Facts& facts, const Installed& framework) {
   return outcome;
 }
 
-RawFinding& add_driver_ceiling(RawFinding& draft, const Facts& facts) {
+RawFinding& add_driver_ceiling(RawFinding& draft, const System& facts) {
   const Fact<std::string> driver = driver_version(facts.nvidia);
   return draft.because(say(driver ? "package.driver-ceiling" : "package.ceiling")
                            .with("driver", driver.value_or(""))
-                           .with("cuda", target_of(facts).cuda_ceiling.text()),
+                           .with("cuda", facts.target.cuda_ceiling.text()),
                        facts.nvidia.cuda.version ? facts.nvidia.cuda.version : driver);
 }
 
 // `whole`: the driver must be as new as the release itself, as for PTX.
-Remedy driver_for(const Facts& facts, const Version& cuda, bool whole) {
+Remedy driver_for(const System& facts, const Version& cuda, bool whole) {
   const CudaRelease* release = cuda_release(cuda.first(2));
   if (!release) return install_nvidia_driver(facts);
   return install_nvidia_driver(facts,
                                (whole || !release->linux_minimum ? release->linux_driver : release->linux_minimum)[0]);
 }
 
-const Device* card_that_needs_newer_ptx(const Facts& facts, const Installed& framework, const Version& ceiling) {
+const Device* card_that_needs_newer_ptx(const System& facts, const Program& framework, const Version& ceiling) {
   if (framework.compiles_kernels) return nullptr;
   for (const Device* card : cards_to_run_on(facts, framework)) {
     const CodeFit fit =
@@ -162,10 +164,10 @@ const Device* card_that_needs_newer_ptx(const Facts& facts, const Installed& fra
   return nullptr;
 }
 
-Outcome driver_older_than_build(const Facts& facts, const Installed& framework) {
+Outcome driver_older_than_build(const System& facts, const Program& framework) {
   if (framework.backend != Backend::cuda || framework.gpu_optional || has_card_for(facts, framework) == false)
     return not_applicable();
-  const Version ceiling = target_of(facts).cuda_ceiling;
+  const Version ceiling = facts.target.cuda_ceiling;
   if (!ceiling) return undecided(facts.nvidia.cuda.version);
   const Device* ptx_card = card_that_needs_newer_ptx(facts, framework, ceiling);
   const DriverFit fit = framework.extends ? DriverFit::full : driver_fit(runtime_of(framework), ceiling);
@@ -196,11 +198,11 @@ Outcome driver_older_than_build(const Facts& facts, const Installed& framework) 
 }
 
 // It concerns only programs that the user compiles, and nothing says that there are any.
-Outcome driver_older_than_toolkit(const Facts& facts) {
+Outcome driver_older_than_toolkit(const System& facts) {
   const Fact<CudaToolkit>& toolkit = facts.toolkits.active;
-  if (!toolkit || !toolkit->has_nvcc || gpus(facts, Vendor::nvidia).empty() || !installed_frameworks(facts).empty())
+  if (!toolkit || !toolkit->has_nvcc || gpus(facts, Vendor::nvidia).empty() || !facts.programs.empty())
     return not_applicable();
-  const DriverFit fit = driver_fit(Version(toolkit->version), target_of(facts).cuda_ceiling);
+  const DriverFit fit = driver_fit(Version(toolkit->version), facts.target.cuda_ceiling);
   if (fit == DriverFit::unknown) return undecided(facts.nvidia.cuda.version);
   if (fit != DriverFit::too_old) return pass();
   RawFinding draft = finding(cause::driver_too_old).as(Severity::info).titled(say("package.toolkit-too-new.title"));
@@ -209,7 +211,7 @@ Outcome driver_older_than_toolkit(const Facts& facts) {
 }
 
 // torch.utils.cpp_extension refuses a compiler of another major version, and only warns of another minor.
-Outcome toolkit_mismatch(const Facts& facts, const Installed& framework) {
+Outcome toolkit_mismatch(const System& facts, const Program& framework) {
   if (framework.name != "torch" || framework.backend != Backend::cuda) return not_applicable();
   const Fact<CudaToolkit>& toolkit = facts.toolkits.active;
   if (!toolkit) return toolkit.is_absent() ? not_applicable() : undecided(toolkit);
@@ -242,10 +244,10 @@ Outcome toolkit_mismatch(const Facts& facts, const Installed& framework) {
 }  // namespace
 
 std::vector<Rule> gpu_code_rules() {
-  return {{cause::package_arch_missing, each_framework<arch_missing>},
-          {cause::driver_too_old, each_framework<driver_older_than_build>},
+  return {{cause::package_arch_missing, each_program<arch_missing>},
+          {cause::driver_too_old, each_program<driver_older_than_build>},
           {cause::driver_too_old, driver_older_than_toolkit},
-          {cause::toolkit_mismatch, each_framework<toolkit_mismatch>}};
+          {cause::toolkit_mismatch, each_program<toolkit_mismatch>}};
 }
 
 }  // namespace gpudoctor

@@ -1,10 +1,11 @@
 // What came of really importing a framework, under --deep.
 #include <algorithm>
 
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/install/command.hpp"
 #include "rules/package/package.hpp"
-#include "rules/package/stack.hpp"
+#include "rules/package/program.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -20,7 +21,7 @@ RawFinding with_last_output(RawFinding draft, const ImportTest& trial) {
   return draft;
 }
 
-Outcome failed_import(const Facts& facts, const Installed& framework) {
+Outcome failed_import(const System& facts, const Program& framework) {
   const ImportTest& trial = *framework.trial;
   if (contains(trial.error.value_or(""), "SIGILL"))
     return with_last_output(finding_about(facts, framework, cause::package_cpu_isa), trial);
@@ -34,7 +35,7 @@ Outcome failed_import(const Facts& facts, const Installed& framework) {
       .fix(say("package.see-whole-error"), command);
 }
 
-Outcome imported_without_gpu(const Facts& facts, const Installed& framework) {
+Outcome imported_without_gpu(const System& facts, const Program& framework) {
   if (framework.backend == Backend::cpu || framework.gpu_optional || has_card_for(facts, framework) != true)
     return pass();
   return with_last_output(finding_about(facts, framework, cause::workload_on_cpu), *framework.trial)
@@ -45,7 +46,7 @@ Outcome imported_without_gpu(const Facts& facts, const Installed& framework) {
       .fix(say("package.read-its-output"));
 }
 
-Outcome tried(const Facts& facts, const Installed& framework) {
+Outcome tried(const System& facts, const Program& framework) {
   if (!framework.trial) return not_applicable();
   switch (framework.trial->result) {
     case ImportResult::ran_on_gpu:
@@ -68,7 +69,7 @@ Outcome tried(const Facts& facts, const Installed& framework) {
 }
 
 // Only the framework itself knows which instructions it was compiled without.
-Outcome unused_instructions(const Facts& facts, const Installed& framework) {
+Outcome unused_instructions(const System& facts, const Program& framework) {
   for (const std::string& line : framework.trial ? framework.trial->output : Strings{}) {
     if (contains(line, "rebuild TensorFlow with") || contains(line, "was not compiled to use")) {
       return finding_about(facts, framework, cause::package_cpu_isa_unused).because(quote(line), import_source);
@@ -80,8 +81,8 @@ Outcome unused_instructions(const Facts& facts, const Installed& framework) {
 }  // namespace
 
 std::vector<Rule> import_test_rules() {
-  return {{cause::package_fails_to_run, each_framework<tried>},
-          {cause::package_cpu_isa_unused, each_framework<unused_instructions>}};
+  return {{cause::package_fails_to_run, each_program<tried>},
+          {cause::package_cpu_isa_unused, each_program<unused_instructions>}};
 }
 
 }  // namespace gpudoctor

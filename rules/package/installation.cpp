@@ -5,13 +5,13 @@
 #include "rules/causes.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
+#include "rules/package/program.hpp"
 #include "rules/package/reinstall.hpp"
-#include "rules/package/stack.hpp"
 
 namespace gpudoctor {
 namespace {
 
-Remedy install_again(const Facts& facts, const std::vector<const Distribution*>& distributions) {
+Remedy install_again(const System& facts, const std::vector<const Distribution*>& distributions) {
   Installation all = reinstallation_of(facts, *distributions.front());
   for (const Distribution* distribution : distributions) {
     const Installation one = reinstallation_of(facts, *distribution);
@@ -23,10 +23,10 @@ Remedy install_again(const Facts& facts, const std::vector<const Distribution*>&
   return install_if_published(facts, say("package.install-again"), all);
 }
 
-Remedy install_afresh(const Facts& facts, const std::string& framework, const std::string& version) {
+Remedy install_afresh(const System& facts, const std::string& framework, const std::string& version) {
   if (!package_named(framework))
     return {say("package.install-again"), install_command(facts, {.install = {framework}})};
-  const bool no_card = knows_all_cards(facts) && compute_cards(facts).empty();
+  const bool no_card = facts.known.all_cards && facts.compute_cards.empty();
   return (no_card ? install_cpu_build : install_gpu_build)(facts, framework, version);
 }
 
@@ -36,7 +36,7 @@ std::string framework_of(const Distribution& distribution) {
   return package->extends.empty() ? package->name : package->extends;
 }
 
-Outcome missing_files(const Facts& facts) {
+Outcome missing_files(const System& facts) {
   if (!facts.python.distributions) return not_applicable();
   Outcome outcome;
   std::vector<const Distribution*> broken;
@@ -64,7 +64,7 @@ Outcome missing_files(const Facts& facts) {
 }
 
 // One of NVIDIA's packages, or else the framework's own.
-const Distribution* owner_of_file(const Facts& facts, const Installed& framework, const std::string& path) {
+const Distribution* owner_of_file(const System& facts, const Program& framework, const std::string& path) {
   const CudaLibrary* library = cuda_library(base_name(path));
   if (!library || path.starts_with(dir_name(framework.source) + "/")) return framework.package;
   const Version cuda(framework.runtime_version.value_or(""));
@@ -74,7 +74,7 @@ const Distribution* owner_of_file(const Facts& facts, const Installed& framework
   return framework.package;
 }
 
-Outcome damaged_files(const Facts& facts, const Installed& framework) {
+Outcome damaged_files(const System& facts, const Program& framework) {
   if (framework.damaged.empty()) {
     if (framework.unread) return undecided(say("package.unread").with("detail", *framework.unread));
     return framework.machine ? pass() : not_applicable();
@@ -92,7 +92,7 @@ Outcome damaged_files(const Facts& facts, const Installed& framework) {
 }
 
 // From ~orch-2.6.0.dist-info, beside ~orch. The other packages still fit that version.
-std::string version_set_aside(const Facts& facts, const std::string& folder) {
+std::string version_set_aside(const System& facts, const std::string& folder) {
   for (const std::string& path : *facts.python.leftovers) {
     if (path.starts_with(folder + '-')) return Version(path.substr(folder.size() + 1)).text();
   }
@@ -100,7 +100,7 @@ std::string version_set_aside(const Facts& facts, const std::string& folder) {
 }
 
 // pip renames torch to ~orch while it replaces it, and deletes that at the end.
-Outcome leftovers_of_pip(const Facts& facts) {
+Outcome leftovers_of_pip(const System& facts) {
   Outcome outcome;
   for (const std::string& path : facts.python.leftovers.value_or({})) {
     for (const GpuPackage& package : gpu_packages()) {
@@ -115,19 +115,19 @@ Outcome leftovers_of_pip(const Facts& facts) {
   return outcome;
 }
 
-Outcome broken_install(const Facts& facts) {
+Outcome broken_install(const System& facts) {
   Outcome outcome = missing_files(facts);
-  outcome += for_each_framework(facts, damaged_files);
+  outcome += for_each_program(facts, damaged_files);
   return outcome += leftovers_of_pip(facts);
 }
 
-Outcome pip_serves_another_python(const Facts& facts) {
+Outcome pip_serves_another_python(const System& facts) {
   const Fact<OtherPython>& other = facts.python.other;
   if (!other) return other.is_absent() ? pass() : not_applicable();
   RawFinding draft = finding(cause::package_wrong_python).about(facts.python, {});
   draft.because(say("package.python-runs").with("python", facts.python.executable.value_or("python")), "PATH");
   draft.because(say("package.pip-serves").with("python", other->executable), other);
-  if (other->frameworks.empty() || !installed_frameworks(facts).empty()) {
+  if (other->frameworks.empty() || !facts.programs.empty()) {
     // Nothing is amiss yet, and in an environment of uv's this is the normal state.
     if (facts.python.installer.is(Installer::uv)) return pass();
     const std::string python = program_for_shell(facts, facts.python.executable.value_or("python"));
@@ -145,7 +145,7 @@ Outcome pip_serves_another_python(const Facts& facts) {
       .fix(say("package.run-other-python"), program_for_shell(facts, other->executable));
 }
 
-Outcome built_for_another_python(const Facts& facts, const Installed& framework) {
+Outcome built_for_another_python(const System& facts, const Program& framework) {
   if (!framework.python_version) return not_applicable();
   if (!facts.python.version) return undecided(facts.python.version);
   if (Version(*framework.python_version) == Version(*facts.python.version).first(2)) return pass();
@@ -157,9 +157,9 @@ Outcome built_for_another_python(const Facts& facts, const Installed& framework)
 }
 
 // As after an upgrade of the system. An image may well lack the interpreter that its venv was made from.
-Outcome interpreter_gone(const Facts& facts) {
+Outcome interpreter_gone(const System& facts) {
   const Fact<int>& program = facts.python.bits;
-  if (facts.source != FactSource::machine || !program.is_absent()) return not_applicable();
+  if (!facts.known.runtime || !program.is_absent()) return not_applicable();
   return finding(cause::package_wrong_python)
       .about(facts.python, {})
       .titled(say("package.no-interpreter.title"))
@@ -168,9 +168,9 @@ Outcome interpreter_gone(const Facts& facts) {
       .fix(say("package.remake-environment"));
 }
 
-Outcome wrong_python(const Facts& facts) {
+Outcome wrong_python(const System& facts) {
   if (Outcome gone = interpreter_gone(facts); !gone.findings.empty()) return gone;
-  return for_each_framework(facts, built_for_another_python) += pip_serves_another_python(facts);
+  return for_each_program(facts, built_for_another_python) += pip_serves_another_python(facts);
 }
 
 }  // namespace

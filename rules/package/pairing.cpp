@@ -2,11 +2,12 @@
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
+#include "rules/package/program.hpp"
 #include "rules/package/reinstall.hpp"
-#include "rules/package/stack.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -27,7 +28,7 @@ bool meets_any(const Strings& specifiers, const std::string& version) {
 }
 
 // torch stays, since everything else was installed for it; pinning it makes the installer choose the partner.
-Remedy matching_extension(const Facts& facts, const Installed& extension, const Installed& torch) {
+Remedy matching_extension(const System& facts, const Program& extension, const Program& torch) {
   const Version release = torch_companion(extension.name, Version(torch.version));
   const std::string name = extension.package ? extension.package->name : extension.name;
   const Message text = say_of(extension, "package.install-partner").with("base", cat(torch.name, ' ', torch.version));
@@ -43,7 +44,7 @@ Remedy matching_extension(const Facts& facts, const Installed& extension, const 
   }
   const std::string installed_torch = torch.package ? torch.package->version : torch.version;
   const bool plain_pypi = !contains(installed_torch, "+") && !built_for_another_runtime(extension, torch);
-  const std::string extras = torch.device_packages ? device_extras(target_of(facts)) : "";
+  const std::string extras = torch.device_packages ? device_extras(facts.target) : "";
   const std::string partner =
       release ? companion_requirement(name, plain_pypi ? installed_torch : torch.version, extras) : name;
   return install_if_published(facts, text,
@@ -54,7 +55,7 @@ Remedy matching_extension(const Facts& facts, const Installed& extension, const 
 }
 
 // What its binary asks of torch and does not get.
-Strings lacking_from_torch(const Installed& extension) {
+Strings lacking_from_torch(const Program& extension) {
   Strings lacking = extension.unresolved_symbols;
   for (const NeededLibrary& library : extension.libraries) {
     if (!is_torch_library(library.name)) continue;
@@ -65,7 +66,7 @@ Strings lacking_from_torch(const Installed& extension) {
 }
 
 // Each of these adds evidence, and says whether the pair is sure to fail.
-bool add_release_evidence(RawFinding& draft, const Installed& extension, const Installed& torch) {
+bool add_release_evidence(RawFinding& draft, const Program& extension, const Program& torch) {
   const Strings required = requirements_on(extension.package, "torch");
   if (!meets_any(required, torch.version)) {
     draft.because(say_of(extension, "package.requires").with("requirement", "torch" + required.front()),
@@ -83,13 +84,13 @@ bool add_release_evidence(RawFinding& draft, const Installed& extension, const I
   return true;
 }
 
-bool add_binary_evidence(RawFinding& draft, const Facts& facts, const Installed& extension, const Installed& torch) {
+bool add_binary_evidence(RawFinding& draft, const System& facts, const Program& extension, const Program& torch) {
   // torchvision's operators, such as nms, then have no GPU version.
   const bool cpu_only = extension.name == "torchvision" && extension.backend == Backend::cpu &&
                         (torch.backend == Backend::cuda || torch.backend == Backend::rocm) &&
                         has_card_for(facts, torch) == true;
   if (cpu_only || built_for_another_runtime(extension, torch)) {
-    for (const Installed* one : {&extension, &torch}) {
+    for (const Program* one : {&extension, &torch}) {
       draft.because(say_of(*one, "package.built-for").with("backend", backend_label(*one)), one->source, one->line);
     }
     return true;
@@ -100,13 +101,12 @@ bool add_binary_evidence(RawFinding& draft, const Facts& facts, const Installed&
   return !lacking.empty();
 }
 
-Outcome extension_and_torch(const Facts& facts, const Installed& extension) {
-  const std::vector<Installed> all = installed_frameworks(facts);
-  const Installed* torch = extension.extends == "torch" ? installed_named(all, "torch") : nullptr;
+Outcome extension_and_torch(const System& facts, const Program& extension) {
+  const Program* torch = extension.extends == "torch" ? find_program(facts, "torch") : nullptr;
   if (!torch) return not_applicable();
   if (!Version(torch->version)) return undecided(say_of(*torch, "package.version-unknown"));
   // Then torch is the one to replace, and another rule says so.
-  if (torch->backend == Backend::cpu && extension.backend != Backend::cpu && !compute_cards(facts).empty())
+  if (torch->backend == Backend::cpu && extension.backend != Backend::cpu && !facts.compute_cards.empty())
     return not_applicable();
 
   RawFinding draft = finding_about(facts, extension, cause::package_version_mismatch);
@@ -121,7 +121,7 @@ Outcome extension_and_torch(const Facts& facts, const Installed& extension) {
       .fix(matching_extension(facts, extension, *torch));
 }
 
-bool jaxlib_serves_jax(const Installed& framework, const Distribution& jax, const Distribution& jaxlib) {
+bool jaxlib_serves_jax(const Program& framework, const Distribution& jax, const Distribution& jaxlib) {
   const Version version = Version(jaxlib.version).first(3);
   const auto stated = framework.settings.find("least_jaxlib");
   const Version least =
@@ -130,7 +130,7 @@ bool jaxlib_serves_jax(const Installed& framework, const Distribution& jax, cons
   return version <= Version(jax.version).first(3) && meets_any(requirements_on(&jax, "jaxlib"), jaxlib.version);
 }
 
-Outcome parts_of_jax(const Facts& facts, const Installed& framework) {
+Outcome parts_of_jax(const System& facts, const Program& framework) {
   const Distribution* jax = find_distribution(facts.python, "jax");
   const Distribution* jaxlib = find_distribution(facts.python, "jaxlib");
   if (framework.name != "jax" || !jax || !jaxlib) return not_applicable();
@@ -152,7 +152,7 @@ Outcome parts_of_jax(const Facts& facts, const Installed& framework) {
                                    .conda = {"jax=" + jax->version, "jaxlib=" + jax->version}}));
 }
 
-Outcome numpy_too_new(const Facts& facts, const Installed& framework) {
+Outcome numpy_too_new(const System& facts, const Program& framework) {
   const Distribution* numpy = find_distribution(facts.python, "numpy");
   if (!numpy || !Version(numpy->version)) return not_applicable();
   for (const Distribution& part : *facts.python.distributions) {
@@ -178,9 +178,9 @@ Outcome numpy_too_new(const Facts& facts, const Installed& framework) {
 }  // namespace
 
 std::vector<Rule> pairing_rules() {
-  return {{cause::package_version_mismatch, each_framework<extension_and_torch>},
-          {cause::package_version_mismatch, each_framework<parts_of_jax>},
-          {cause::package_version_mismatch, each_framework<numpy_too_new>}};
+  return {{cause::package_version_mismatch, each_program<extension_and_torch>},
+          {cause::package_version_mismatch, each_program<parts_of_jax>},
+          {cause::package_version_mismatch, each_program<numpy_too_new>}};
 }
 
 }  // namespace gpudoctor

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "rules/package/stack.hpp"
-
 namespace gpudoctor {
 
-Installation reinstallation_of(const Facts& facts, const Distribution& distribution) {
+Installation reinstallation_of(const System& facts, const Distribution& distribution) {
   const std::string& name = distribution.name;
   const std::string build = distribution.build.empty() ? "" : "=" + distribution.build;
   Installation installation{
@@ -19,14 +17,14 @@ Installation reinstallation_of(const Facts& facts, const Distribution& distribut
     return installation;
   }
   // Paddle 3 and TensorFlow for ROCm have no tag, and are not on PyPI.
-  for (const Installed& framework : installed_frameworks(facts)) {
+  for (const Program& framework : facts.programs) {
     if (framework.package == &distribution && framework.published && framework.published->on_pypi.empty())
       installation.take_from(*framework.published);
   }
   return installation;
 }
 
-Remedy install_if_published(const Facts& facts, const Message& text, const Installation& installation) {
+Remedy install_if_published(const System& facts, const Message& text, const Installation& installation) {
   const bool tagged = std::ranges::any_of(installation.install, [](const auto& one) { return contains(one, "+"); });
   if (tagged && installation.index.empty() && !goes_through_conda(facts, installation))
     return {in_a_row({text, say("package.from-its-source")})};

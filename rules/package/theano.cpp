@@ -1,12 +1,12 @@
 // Theano reaches a GPU through pygpu and libgpuarray, and only when its flags say so.
 #include <algorithm>
 
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/stack.hpp"
 #include "rules/install/command.hpp"
-#include "rules/install/target.hpp"
 #include "rules/package/package.hpp"
-#include "rules/package/stack.hpp"
+#include "rules/package/program.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -31,7 +31,7 @@ Version pygpu_for(const Framework& theano) {
   return release == Version{1, 0} ? Version{0, 7} : Version();
 }
 
-Remedy install_pygpu(const Facts& facts, const Framework& theano) {
+Remedy install_pygpu(const System& facts, const Framework& theano) {
   const Version release = pygpu_for(theano);
   const Installation installation{.conda = release ? Strings{"pygpu=" + release.text()}
                                                    : Strings{"theano=1.0", "pygpu=0.7"}};
@@ -41,7 +41,7 @@ Remedy install_pygpu(const Facts& facts, const Framework& theano) {
           goes_through_conda(facts, installation) ? install_command(facts, installation) : ""};
 }
 
-std::string with_theano_flag(const Facts& facts, const Framework& theano, const std::string& name,
+std::string with_theano_flag(const System& facts, const Framework& theano, const std::string& name,
                              const std::string& value) {
   const auto flag = [&](const std::string& key) {
     return cat(key, '=', key == name ? value : setting_of(theano, key).value_or(""));
@@ -51,9 +51,8 @@ std::string with_theano_flag(const Facts& facts, const Framework& theano, const 
                            : "export THEANO_FLAGS=" + shell_quote(flags);
 }
 
-Outcome theano_and_pygpu(const Facts& facts, const Installed& theano) {
-  const std::vector<Installed> all = installed_frameworks(facts);
-  const Installed* pygpu = installed_named(all, "pygpu");
+Outcome theano_and_pygpu(const System& facts, const Program& theano) {
+  const Program* pygpu = find_program(facts, "pygpu");
   if (theano.name != "theano" || !pygpu) return not_applicable();
   const auto expected = setting_of(theano, "gpuarray_api");
   const auto offered = setting_of(*pygpu, "gpuarray_api");
@@ -75,9 +74,9 @@ Outcome theano_and_pygpu(const Facts& facts, const Installed& theano) {
       .fix(install_pygpu(facts, theano));
 }
 
-Outcome theano_without_pygpu(const Facts& facts, const Installed& theano) {
-  if (theano.name != "theano" || !asks_for_gpuarray(theano) || facts.source == FactSource::log) return not_applicable();
-  if (installed_named(installed_frameworks(facts), "pygpu")) return pass();
+Outcome theano_without_pygpu(const System& facts, const Program& theano) {
+  if (theano.name != "theano" || !asks_for_gpuarray(theano) || !facts.known.all_packages) return not_applicable();
+  if (find_program(facts, "pygpu")) return pass();
   const auto device = setting_of(theano, "device");
   return finding_about(facts, theano, cause::library_missing)
       .titled(say_of(theano, "library.missing.title").with("library", "pygpu"))
@@ -85,20 +84,20 @@ Outcome theano_without_pygpu(const Facts& facts, const Installed& theano) {
       .fix(install_pygpu(facts, theano));
 }
 
-Outcome theano_told_to_use_cpu(const Facts& facts, const Installed& theano) {
+Outcome theano_told_to_use_cpu(const System& facts, const Program& theano) {
   const auto device = setting_of(theano, "device");
   if (theano.name != "theano" || !device || gpus(facts).empty()) return not_applicable();
   if (*device != "cpu") return pass();
   const bool nvidia = !gpus(facts, Vendor::nvidia).empty();
   return finding_about(facts, theano, cause::workload_on_cpu)
-      .as(compute_cards(facts).empty() ? Severity::info : Severity::warning)
+      .as(facts.compute_cards.empty() ? Severity::info : Severity::warning)
       .titled(say("package.theano-on-cpu.title"))
       .explained(say("package.theano-on-cpu"))
       .because(quote("device=cpu"), device)
       .fix(say("package.set-theano-device"), with_theano_flag(facts, theano, "device", nvidia ? "cuda" : "opencl0:0"));
 }
 
-Outcome theano_needs_fp64(const Facts& facts, const Installed& theano) {
+Outcome theano_needs_fp64(const System& facts, const Program& theano) {
   const auto precision = setting_of(theano, "floatX");
   if (theano.name != "theano" || theano.backend != Backend::opencl || !precision) return not_applicable();
   if (*precision != "float64") return pass();
@@ -125,10 +124,10 @@ Outcome theano_needs_fp64(const Facts& facts, const Installed& theano) {
 }  // namespace
 
 std::vector<Rule> theano_rules() {
-  return {{cause::package_version_mismatch, each_framework<theano_and_pygpu>},
-          {cause::library_missing, each_framework<theano_without_pygpu>},
-          {cause::workload_on_cpu, each_framework<theano_told_to_use_cpu>},
-          {cause::hardware_no_fp64, each_framework<theano_needs_fp64>}};
+  return {{cause::package_version_mismatch, each_program<theano_and_pygpu>},
+          {cause::library_missing, each_program<theano_without_pygpu>},
+          {cause::workload_on_cpu, each_program<theano_told_to_use_cpu>},
+          {cause::hardware_no_fp64, each_program<theano_needs_fp64>}};
 }
 
 }  // namespace gpudoctor

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/cards.hpp"
-#include "rules/driver/stack.hpp"
-#include "rules/package/stack.hpp"
+#include "rules/driver/evidence.hpp"
+#include "rules/package/program.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -15,8 +18,8 @@ bool concerns(const std::optional<std::string>& subject, const Device* device) {
 }
 
 // The most urgent finding that matches one of the patterns, by its root.
-std::optional<std::string> cause_among(const Report& report, const Device* device, std::string_view patterns) {
-  for (const Finding& finding : report.findings) {
+std::optional<std::string> cause_among(const Diagnosis& diagnosis, const Device* device, std::string_view patterns) {
+  for (const Finding& finding : diagnosis.findings) {
     if (!concerns(finding.subject, device)) continue;
     for (const std::string& pattern : words(patterns)) {
       if (wildcard_match(pattern, finding.id)) return finding.caused_by.value_or(finding.id);
@@ -30,14 +33,14 @@ constexpr std::string_view closing_causes =
     "container.wsl-driver rocm.platform";
 
 // A card can open and still be unfit for work.
-const Finding* disqualifying(const Report& report, const Device& device) {
-  for (const Finding& finding : report.findings) {
+const Finding* disqualifying(const Diagnosis& diagnosis, const Device& device) {
+  for (const Finding& finding : diagnosis.findings) {
     const bool grave = finding.id == cause::hardware_fault || finding.id == cause::hardware_wrong_results ||
                        (finding.id == cause::driver_unresponsive && finding.subject);
     const bool sure = finding.severity == Severity::error && finding.confidence == Confidence::certain;
     // A fault that names no card is one of NVIDIA's driver or switches.
     const bool concerned = finding.subject ? finding.subject == device.name : device.vendor == Vendor::nvidia;
-    if (grave && sure && concerned && !has(report.ignored, finding.id)) return &finding;
+    if (grave && sure && concerned && !has(diagnosis.ignored, finding.id)) return &finding;
   }
   return nullptr;
 }
@@ -55,9 +58,9 @@ bool takes_away(const Finding& finding, const Device* device) {
 }
 
 // The first of these that certainly holds, by its root.
-std::optional<std::string> certain_cause(const Report& report, const Device* device, std::string_view causes) {
-  for (const Finding& finding : report.findings) {
-    const bool sure = finding.confidence == Confidence::certain && !has(report.ignored, finding.id);
+std::optional<std::string> certain_cause(const Diagnosis& diagnosis, const Device* device, std::string_view causes) {
+  for (const Finding& finding : diagnosis.findings) {
+    const bool sure = finding.confidence == Confidence::certain && !has(diagnosis.ignored, finding.id);
     if (sure && has(words(causes), finding.id) && takes_away(finding, device))
       return finding.caused_by.value_or(finding.id);
   }
@@ -70,43 +73,44 @@ bool may_have_opencl(const Opencl& opencl) {
 }
 
 // Why the API cannot open the device, where its files alone say so. Without a device: why CUDA can open none.
-std::optional<std::string> closed_in_image(const Report& report, const Device* device, std::string_view api) {
+std::optional<std::string> closed_by_files(const Diagnosis& diagnosis, const Device* device, std::string_view api) {
   constexpr std::string_view of_module = "driver.not-loaded driver.secure-boot hardware.integrated-selected";
   constexpr std::string_view of_libraries =
       "driver.missing driver.broken-library driver.library-mismatch driver.stub container.wsl-driver";
   constexpr std::string_view of_native_api = "driver.wrong-module driver.unsupported-gpu rocm.platform";
-  if (report.facts.source != FactSource::image) return std::nullopt;
-  if (!device) return api == "cuda" ? certain_cause(report, nullptr, of_libraries) : std::nullopt;
-  if (auto cause = certain_cause(report, device, of_module)) return cause;
+  if (diagnosis.facts.known.runtime) return std::nullopt;
+  if (!device) return api == "cuda" ? certain_cause(diagnosis, nullptr, of_libraries) : std::nullopt;
+  if (auto cause = certain_cause(diagnosis, device, of_module)) return cause;
   // OpenCL has libraries of its own, and Mesa's runs on other modules.
   const bool opencl_will_do = api.empty() || api == "opencl";
-  if (opencl_will_do && may_have_opencl(report.facts.opencl) && !report.facts.opencl.loader.is_absent())
+  if (opencl_will_do && may_have_opencl(diagnosis.facts.opencl) && !diagnosis.facts.opencl.loader.is_absent())
     return std::nullopt;
-  auto cause = certain_cause(report, device, cat(of_libraries, ' ', of_native_api));
-  return cause || api != "opencl" ? cause : cause_among(report, device, "opencl.*");
+  auto cause = certain_cause(diagnosis, device, cat(of_libraries, ' ', of_native_api));
+  return cause || api != "opencl" ? cause : cause_among(diagnosis, device, "opencl.*");
 }
 
-std::optional<Answer> why_unknown(const Report& report, std::string_view api) {
-  if (report.facts.source != FactSource::machine) return Answer{std::nullopt, say("require.nothing-ran")};
-  for (const StuckCall& stuck : report.facts.stuck_calls) {
+std::optional<Answer> why_unknown(const Diagnosis& diagnosis, std::string_view api) {
+  if (!diagnosis.facts.known.drivers_asked) return Answer{std::nullopt, say("require.nothing-ran")};
+  for (const StuckCall& stuck : diagnosis.facts.stuck_calls) {
     if (!api.empty() && stuck.api != api) continue;
-    if (may_be_starting(report.facts, stuck)) return Answer{std::nullopt, why_still_starting(report.facts, stuck)};
+    if (may_be_starting(diagnosis.facts, stuck))
+      return Answer{std::nullopt, why_still_starting(diagnosis.facts, stuck)};
     return Answer{std::nullopt, say("absence." + name_of(stuck.how)).with("source", stuck.call),
                   cause::driver_unresponsive};
   }
-  if (const auto unasked = unasked_driver(report.facts, api)) return Answer{std::nullopt, why_absent(*unasked)};
+  if (const auto unasked = unasked_driver(diagnosis.facts, api)) return Answer{std::nullopt, why_absent(*unasked)};
   return std::nullopt;
 }
 
 // ROCm's masks hide a card from its programs and not from the kernel's list.
-bool is_masked(const Report& report, const Device& device) {
-  return device.vendor == Vendor::amd && cause_among(report, &device, cause::access_hidden_by_env);
+bool is_masked(const Diagnosis& diagnosis, const Device& device) {
+  return device.vendor == Vendor::amd && cause_among(diagnosis, &device, cause::access_hidden_by_env);
 }
 
 // The kernel also lists a card that the installed ROCm has no code for.
-const Finding* dropped_by_rocm(const Report& report, const Device& device) {
-  for (const Finding& finding : report.findings) {
-    const bool stands = finding.severity == Severity::error && !has(report.ignored, finding.id);
+const Finding* dropped_by_rocm(const Diagnosis& diagnosis, const Device& device) {
+  for (const Finding& finding : diagnosis.findings) {
+    const bool stands = finding.severity == Severity::error && !has(diagnosis.ignored, finding.id);
     if (stands && finding.id == cause::driver_unsupported_gpu && finding.subject == device.name) return &finding;
   }
   return nullptr;
@@ -114,51 +118,52 @@ const Finding* dropped_by_rocm(const Report& report, const Device& device) {
 
 }  // namespace
 
-Answer no_device(const Report& report, std::string_view api) {
+Answer no_device(const Diagnosis& diagnosis, std::string_view api) {
   // A Radeon has no node of its own there, and only ROCm's runtime could name it.
-  if (api == "rocm" && !nodes_matching(report.facts, "/dev/dxg").empty())
+  if (api == "rocm" && !nodes_matching(diagnosis.facts, "/dev/dxg").empty())
     return {std::nullopt, say("hardware.gpu-behind-wsl")};
-  const auto unknown = why_unknown(report, {});
-  const auto cause = cause_among(report, nullptr, closing_causes);
+  const auto unknown = why_unknown(diagnosis, {});
+  const auto cause = cause_among(diagnosis, nullptr, closing_causes);
   // Under WSL and on a Jetson the GPU is not on the bus, and only a running driver shows it.
   const bool may_be_off_bus =
-      report.facts.source == FactSource::image && !cause_among(report, nullptr, cause::hardware_no_gpu);
+      !diagnosis.facts.known.runtime && !cause_among(diagnosis, nullptr, cause::hardware_no_gpu);
   const bool may_be_unasked =
-      unasked_driver(report.facts, api) && !cause_among(report, nullptr, cause::hardware_no_gpu);
-  if (!unknown || (report.facts.pci.gpus && !may_be_off_bus && !may_be_unasked))
+      unasked_driver(diagnosis.facts, api) && !cause_among(diagnosis, nullptr, cause::hardware_no_gpu);
+  if (!unknown || (diagnosis.facts.pci.gpus && !may_be_off_bus && !may_be_unasked))
     return {false, say("require.no-gpu"), cause};
-  const auto closed = closed_in_image(report, nullptr, api);
+  const auto closed = closed_by_files(diagnosis, nullptr, api);
   return closed ? Answer{false, say("require.no-cuda"), closed} : *unknown;
 }
 
-Answer opens(const Report& report, const Device& device, std::string_view api) {
-  if (const Finding* fault = disqualifying(report, device)) {
+Answer opens(const Diagnosis& diagnosis, const Device& device, std::string_view api) {
+  if (const Finding* fault = disqualifying(diagnosis, device)) {
     return {false, say("require.faulty").with("model", device.model), fault->id};
   }
   const bool other_vendor =
       (api == "cuda" && device.vendor != Vendor::nvidia) || (api == "rocm" && device.vendor != Vendor::amd);
   if (other_vendor) return {false, say("require.other-vendor").with("model", device.model)};
-  const bool listed = device.usable && (api.empty() || has(device.apis, api)) && !is_masked(report, device);
-  if (listed && report.facts.source == FactSource::machine) {
-    const Finding* dropped = api == "rocm" ? dropped_by_rocm(report, device) : nullptr;
+  const bool listed = device.usable && (api.empty() || has(device.apis, api)) && !is_masked(diagnosis, device);
+  if (listed && diagnosis.facts.known.drivers_asked) {
+    const Finding* dropped = api == "rocm" ? dropped_by_rocm(diagnosis, device) : nullptr;
     return dropped ? Answer{std::nullopt, quote(dropped->title), dropped->id} : Answer{true, quote(device.model)};
   }
-  auto cause = closed_in_image(report, &device, api);
-  if (const auto unknown = why_unknown(report, api); unknown && !cause) return *unknown;
-  if (!cause) cause = cause_among(report, &device, cat(closing_causes, api == "opencl" ? " opencl.*" : ""));
+  auto cause = closed_by_files(diagnosis, &device, api);
+  if (const auto unknown = why_unknown(diagnosis, api); unknown && !cause) return *unknown;
+  if (!cause) cause = cause_among(diagnosis, &device, cat(closing_causes, api == "opencl" ? " opencl.*" : ""));
   if (api.empty()) return {false, say("require.closed").with("model", device.model), cause};
   return {false, say("require.closed-to").with("model", device.model).with("api", api), cause};
 }
 
-FrameworkCheck::FrameworkCheck(const Report& report, const std::string& name, std::span<const Rule> rules)
-    : report_(report), framework_(find_framework(report.facts.frameworks, name)) {
+FrameworkCheck::FrameworkCheck(const Diagnosis& diagnosis, const std::string& name, std::span<const Rule> rules)
+    : diagnosis_(diagnosis), framework_(find_framework(diagnosis.facts.frameworks, name)) {
   if (!framework_) return;
-  Facts alone = report.facts;
+  Facts alone = diagnosis.facts;
   alone.frameworks = {*framework_};
+  const System system = resolve(std::move(alone));
   for (const Rule& rule : rules) {
-    const Outcome outcome = rule.judge(alone);
+    const Outcome outcome = rule.judge(system);
     for (const RawFinding& draft : outcome.findings) {
-      if (draft.framework == name && severity_of(draft) == Severity::error && !has(report.ignored, draft.id))
+      if (draft.framework == name && severity_of(draft) == Severity::error && !has(diagnosis.ignored, draft.id))
         errors_.push_back(draft);
     }
     for (const UndecidedReason& doubt : outcome.undecided_reasons) {
@@ -169,18 +174,19 @@ FrameworkCheck::FrameworkCheck(const Report& report, const std::string& name, st
 
 Answer FrameworkCheck::on(const Device* card) const {
   if (!framework_) {
-    const Python& python = report_.facts.python;
+    const Python& python = diagnosis_.facts.python;
     if (python.executable.is_absent()) return {false, say("require.no-python")};
     if (!python.distributions.is_settled()) return {std::nullopt, why_absent(python.distributions)};
-    return {false, say("require.not-installed"), cause_among(report_, nullptr, cause::package_wrong_python)};
+    return {false, say("require.not-installed"), cause_among(diagnosis_, nullptr, cause::package_wrong_python)};
   }
   const Message found = quote(cat(framework_->name, ' ', framework_->version));
   for (const RawFinding& error : errors_) {
-    if (concerns(error.subject, card)) return {false, found, cause_among(report_, card, error.id).value_or(error.id)};
+    if (concerns(error.subject, card))
+      return {false, found, cause_among(diagnosis_, card, error.id).value_or(error.id)};
   }
   if (framework_->backend == Backend::cpu) return {false, found, cause::package_cpu_build};
   const std::string_view api = api_of(framework_->backend.value_or(Backend::cpu));
-  Answer answer = card ? opens(report_, *card, api) : no_device(report_, api);
+  Answer answer = card ? opens(diagnosis_, *card, api) : no_device(diagnosis_, api);
   if (answer.met != true) return answer;
   if (framework_->trial && framework_->trial->result == ImportResult::not_run)
     return {std::nullopt, why_absent(absent(Absence::untrusted, framework_->trial->error.value_or("")))};

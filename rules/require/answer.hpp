@@ -13,19 +13,19 @@ struct Answer {
 };
 
 // Whether a compute API opens the device, or this one in particular.
-Answer opens(const Report& report, const Device& device, std::string_view api = {});
+Answer opens(const Diagnosis& diagnosis, const Device& device, std::string_view api = {});
 // The reason why the machine has no device to offer.
-Answer no_device(const Report& report, std::string_view api = {});
+Answer no_device(const Diagnosis& diagnosis, std::string_view api = {});
 
 // What the rules say of one framework, with the others left aside.
 class FrameworkCheck {
  public:
-  FrameworkCheck(const Report& report, const std::string& name, std::span<const Rule> rules);
+  FrameworkCheck(const Diagnosis& diagnosis, const std::string& name, std::span<const Rule> rules);
   // `card` is null on a machine without one.
   Answer on(const Device* card) const;
 
  private:
-  const Report& report_;
+  const Diagnosis& diagnosis_;
   const Framework* framework_;
   std::vector<RawFinding> errors_;
   std::vector<Message> undecided_reasons_;

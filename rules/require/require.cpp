@@ -17,7 +17,7 @@ using Answers = std::vector<Answer>;  // one a demand
 Answer answer_of_absence(const Origin& missing) { return {std::nullopt, why_absent(missing)}; }
 
 // Nothing is offered for a version that is newer than the tables, since it may not exist.
-Remedy driver_that_meets(const Facts& facts, const Demand& demand) {
+Remedy driver_that_meets(const System& facts, const Demand& demand) {
   for (const CudaRelease& release : cuda_releases()) {
     const bool suffices = demand.need == Need::driver ? release.linux_driver[0] >= demand.version[0]
                                                       : release.version >= demand.version.first(2);
@@ -27,7 +27,7 @@ Remedy driver_that_meets(const Facts& facts, const Demand& demand) {
   return {say("require.unknown-driver")};
 }
 
-RawFinding driver_falls_short(const Facts& facts, const Demand& demand, const Message& actual) {
+RawFinding driver_falls_short(const System& facts, const Demand& demand, const Message& actual) {
   const bool cuda = demand.need == Need::cuda_version;
   const Fact<std::string> driver = driver_version(facts.nvidia);
   return finding(cause::driver_too_old)
@@ -38,8 +38,8 @@ RawFinding driver_falls_short(const Facts& facts, const Demand& demand, const Me
       .fix(driver_that_meets(facts, demand));
 }
 
-Answer driver_answer(const Report& report, const Demand& demand) {
-  const Facts& facts = report.facts;
+Answer driver_answer(const Diagnosis& diagnosis, const Demand& demand) {
+  const System& facts = diagnosis.facts;
   const Fact<std::string> driver = driver_version(facts.nvidia);
   const bool cuda = demand.need == Need::cuda_version;
   Version found = Version(driver.value_or(""));
@@ -54,13 +54,13 @@ Answer driver_answer(const Report& report, const Demand& demand) {
   const auto cards = gpus(facts, Vendor::nvidia);
   if (cards.empty() && facts.pci.gpus && !gpus(facts).empty())
     return {false, say("require.other-vendor").with("model", gpus(facts).front()->model)};
-  Answer open = cards.empty() ? no_device(report, "cuda") : opens(report, *cards.front(), "cuda");
+  Answer open = cards.empty() ? no_device(diagnosis, "cuda") : opens(diagnosis, *cards.front(), "cuda");
   // An image may get its driver when it starts.
   if (!open.met) return open;
   return {false, say("require.no-driver"), open.cause};
 }
 
-Answer fp64_answer(const Facts& facts, const Device& device) {
+Answer fp64_answer(const System& facts, const Device& device) {
   if (has(device.apis, "cuda") || has(device.apis, "rocm")) return {true, quote(device.model)};
   std::optional<bool> fp64;
   for (const Icd& icd : facts.opencl.icds.value_or({})) {
@@ -74,7 +74,7 @@ Answer fp64_answer(const Facts& facts, const Device& device) {
           fp64 == false ? std::optional<std::string>(cause::hardware_no_fp64) : std::nullopt};
 }
 
-Answer fp32_answer(const Facts& facts, const Device& device, double least) {
+Answer fp32_answer(const System& facts, const Device& device, double least) {
   std::optional<double> best;
   for (const Measurement& figure : facts.measurements) {
     if (figure.device == device.name && figure.test == "fp32" && figure.verified) best = std::max(best, figure.value);
@@ -84,18 +84,18 @@ Answer fp32_answer(const Facts& facts, const Device& device, double least) {
 }
 
 // The kernel's driver lists a card with no ROCm installed at all. A framework that works brings its own.
-Answer rocm_answer(const Report& report, const Device& card, std::span<const Rule> rules) {
-  const Facts& facts = report.facts;
+Answer rocm_answer(const Diagnosis& diagnosis, const Device& card, std::span<const Rule> rules) {
+  const System& facts = diagnosis.facts;
   const Fact<std::string>& version = facts.amd.rocm_version;
-  for (const Finding& fault : report.findings) {
-    if (fault.id == cause::rocm_bad_override && fault.severity == Severity::error && !has(report.ignored, fault.id))
+  for (const Finding& fault : diagnosis.findings) {
+    if (fault.id == cause::rocm_bad_override && fault.severity == Severity::error && !has(diagnosis.ignored, fault.id))
       return {false, quote(fault.title), fault.id};
   }
   if (version) return {true, quote(card.model)};
   std::optional<Answer> best;
   for (const Framework& framework : facts.frameworks) {
     if (framework.backend != Backend::rocm || framework.extends) continue;
-    Answer answer = FrameworkCheck(report, framework.name, rules).on(&card);
+    Answer answer = FrameworkCheck(diagnosis, framework.name, rules).on(&card);
     if (!best || answer.met == true) best = std::move(answer);
   }
   if (best) return *best;
@@ -125,21 +125,21 @@ std::string_view api_for(Need need) {
   return need == Need::rocm ? "rocm" : need == Need::opencl ? "opencl" : "";
 }
 
-Answer card_answer(const Report& report, const Device* card, const Demand& demand) {
-  if (demand.need == Need::driver) return driver_answer(report, demand);
+Answer card_answer(const Diagnosis& diagnosis, const Device* card, const Demand& demand) {
+  if (demand.need == Need::driver) return driver_answer(diagnosis, demand);
   std::optional<Answer> rating = card ? rating_of(*card, demand) : std::nullopt;
-  if (demand.need == Need::cuda_version) rating = driver_answer(report, demand);
+  if (demand.need == Need::cuda_version) rating = driver_answer(diagnosis, demand);
   if (rating && rating->met == false) return *rating;
-  Answer open = card ? opens(report, *card, api_for(demand.need)) : no_device(report, api_for(demand.need));
+  Answer open = card ? opens(diagnosis, *card, api_for(demand.need)) : no_device(diagnosis, api_for(demand.need));
   if (open.met != true) return open;
   if (rating) return *rating;
-  if (demand.need == Need::fp64) return fp64_answer(report.facts, *card);
-  if (demand.need == Need::fp32) return fp32_answer(report.facts, *card, demand.amount);
+  if (demand.need == Need::fp64) return fp64_answer(diagnosis.facts, *card);
+  if (demand.need == Need::fp32) return fp32_answer(diagnosis.facts, *card, demand.amount);
   return demand.need == Need::vram || demand.need == Need::compute ? answer_of_absence({}) : open;
 }
 
 // OpenCL on the CPU serves a script that asks for no more than OpenCL, on a machine with no GPU to fall back from.
-std::vector<const Device*> candidates_for(const Facts& facts, const std::vector<Demand>& demands) {
+std::vector<const Device*> candidates_for(const System& facts, const std::vector<Demand>& demands) {
   std::vector<const Device*> cards = gpus(facts);
   const auto is_opencl = [](const Demand& demand) { return demand.need == Need::opencl; };
   const auto suits_cpu = [&](const Demand& demand) {
@@ -214,15 +214,17 @@ double nominal_gib(std::int64_t reported_bytes) {
 
 void judge_requirements(Report& report, const std::vector<Demand>& demands, std::span<const Rule> rules,
                         Language language) {
-  const std::vector<const Device*> candidates = candidates_for(report.facts, demands);
+  const System facts = resolve(report.facts);
+  const Diagnosis diagnosis{facts, report.findings, report.ignored};
+  const std::vector<const Device*> candidates = candidates_for(facts, demands);
   std::vector<Answers> cards(candidates.size());
   for (const Demand& demand : demands) {
     std::optional<FrameworkCheck> framework;
-    if (demand.need == Need::framework) framework.emplace(report, demand.framework, rules);
+    if (demand.need == Need::framework) framework.emplace(diagnosis, demand.framework, rules);
     for (std::size_t i = 0; i < cards.size(); ++i) {
-      cards[i].push_back(framework ? framework->on(candidates[i]) : card_answer(report, candidates[i], demand));
+      cards[i].push_back(framework ? framework->on(candidates[i]) : card_answer(diagnosis, candidates[i], demand));
       if (demand.need == Need::rocm && cards[i].back().met == true)
-        cards[i].back() = rocm_answer(report, *candidates[i], rules);
+        cards[i].back() = rocm_answer(diagnosis, *candidates[i], rules);
     }
   }
   const auto best =

@@ -4,17 +4,18 @@
 
 #include "knowledge/gpu_code.hpp"
 #include "knowledge/rocm.hpp"
+#include "resolve/cards.hpp"
+#include "resolve/platform.hpp"
 #include "rules/causes.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/driver/stack.hpp"
-#include "rules/package/stack.hpp"
 
 namespace gpudoctor {
 namespace {
 
 constexpr const char* gfx_override = "HSA_OVERRIDE_GFX_VERSION";
 
-std::vector<const Device*> rocm_cards(const Facts& facts) {
+std::vector<const Device*> rocm_cards(const System& facts) {
   auto cards = gpus(facts, Vendor::amd);
   const bool has_other = cards.size() < gpus(facts).size() || cards.size() > 1;
   std::erase_if(cards, [&](const Device* card) { return has_other && !is_meant_for_compute(facts, *card); });
@@ -22,9 +23,9 @@ std::vector<const Device*> rocm_cards(const Facts& facts) {
 }
 
 // The oldest ROCm that a program here runs on; a framework's wheel may bring its own.
-Version oldest_rocm_in_use(const Facts& facts) {
+Version oldest_rocm_in_use(const System& facts) {
   Version oldest;
-  for (const Installed& framework : installed_frameworks(facts)) {
+  for (const Program& framework : facts.programs) {
     const Version runtime(framework.backend == Backend::rocm ? framework.runtime_version.value_or("") : "");
     if (runtime && (!oldest || runtime < oldest)) oldest = runtime;
   }
@@ -37,7 +38,7 @@ bool is_rdna1_as_rdna2(const std::string& gfx, const Version& claimed) {
 }
 
 // From gfx10 on, the models of one minor version share an instruction set. Those of gfx9 each add to gfx900's.
-bool runs_code_of(const Facts& facts, const std::string& gfx, const Version& claimed) {
+bool runs_code_of(const System& facts, const std::string& gfx, const Version& claimed) {
   const Version real = gfx_version(gfx);
   if (real == claimed || sibling_of(gfx) == gfx_name(claimed)) return true;
   if (is_rdna1_as_rdna2(gfx, claimed)) {
@@ -49,7 +50,7 @@ bool runs_code_of(const Facts& facts, const std::string& gfx, const Version& cla
 }
 
 // Without the variable, unless the card needs it.
-Remedy correct_override(const Facts& facts, const std::string& gfx) {
+Remedy correct_override(const System& facts, const std::string& gfx) {
   Strings targets = facts.amd.rocm_targets.value_or({});
   for (const Framework& framework : facts.frameworks) {
     if (framework.backend == Backend::rocm && !framework.extends && !framework.architectures.empty())
@@ -61,7 +62,7 @@ Remedy correct_override(const Facts& facts, const std::string& gfx) {
                       : run_as_sibling(facts, gfx, targets).value_or(unset_gfx_override(facts));
 }
 
-RawFinding misfit_override(const Facts& facts, const Device& card, const Version& claimed) {
+RawFinding misfit_override(const System& facts, const Device& card, const Version& claimed) {
   const std::string& gfx = *card.architecture;
   RawFinding draft = finding(cause::rocm_bad_override).about(card).fix(correct_override(facts, gfx));
   cite_variable(draft, facts, gfx_override);
@@ -75,29 +76,23 @@ RawFinding misfit_override(const Facts& facts, const Device& card, const Version
 
 }  // namespace
 
-Version gfx_override_of(const Facts& facts) {
-  const std::string value(trim(variable(facts, gfx_override).value_or("")));
-  const Version claimed(value);
-  return claimed.size() == 3 && claimed.text() == value && !is_windows(facts) ? claimed : Version();
-}
-
-std::string architecture_seen(const Facts& facts, const Device& card) {
+std::string architecture_seen(const System& facts, const Device& card) {
   const Version claimed = card.vendor == Vendor::amd ? gfx_override_of(facts) : Version();
   return claimed ? gfx_name(claimed) : card.architecture.value_or("");
 }
 
-std::optional<Remedy> run_as_sibling(const Facts& facts, const std::string& gfx, const Strings& targets) {
+std::optional<Remedy> run_as_sibling(const System& facts, const std::string& gfx, const Strings& targets) {
   const std::string sibling = sibling_of(gfx);
   if (sibling.empty() || is_windows(facts) || code_fit(targets, sibling) == CodeFit::no_code) return {};
   return Remedy{say("rocm.use-sibling").with("gfx", gfx).with("sibling", sibling),
                 cat("export ", gfx_override, '=', gfx_target(gfx)->working_override)};
 }
 
-Remedy unset_gfx_override(const Facts& facts) {
+Remedy unset_gfx_override(const System& facts) {
   return {say("access.unset").with("name", gfx_override), unset_command(facts, gfx_override)};
 }
 
-Outcome bad_override(const Facts& facts) {
+Outcome bad_override(const System& facts) {
   const Fact<std::string> value = variable(facts, gfx_override);
   const auto cards = rocm_cards(facts);
   if (cards.empty() || is_windows(facts)) return not_applicable();

@@ -5,8 +5,11 @@
 
 #include "knowledge/gpu_code.hpp"
 #include "knowledge/rocm.hpp"
+#include "resolve/cards.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/stack.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/rocm/override.hpp"
 
 namespace gpudoctor {
@@ -20,7 +23,7 @@ struct Listing {
   bool far = false;  // cards often work for some releases outside the list
 };
 
-Listing listing_of(const Facts& facts, const std::string& gfx) {
+Listing listing_of(const System& facts, const std::string& gfx) {
   const Version release = Version(*facts.amd.rocm_version).first(2);
   const GfxTarget* known = gfx_target(gfx);
   if (!known || !release || is_windows(facts) || facts.amd.rocm_repackaged.is(true)) return {};
@@ -30,7 +33,7 @@ Listing listing_of(const Facts& facts, const std::string& gfx) {
           dropped ? release[0] >= known->last_rocm[0] + 2 : too_new && release[0] < known->first_rocm[0]};
 }
 
-RawFinding unsupported_card(const Facts& facts, const Device& card, const Listing& listing, bool surely_fails) {
+RawFinding unsupported_card(const System& facts, const Device& card, const Listing& listing, bool surely_fails) {
   const Amd& amd = facts.amd;
   const std::string& gfx = *card.architecture;
   RawFinding draft = finding(cause::driver_unsupported_gpu).about(card);
@@ -54,7 +57,7 @@ RawFinding unsupported_card(const Facts& facts, const Device& card, const Listin
   return draft.fix(sibling.value_or(Remedy{say("rocm.install-for-card").with("gfx", gfx)}));
 }
 
-Outcome judge_by_code(const Facts& facts, const Device& card, const Listing& listing) {
+Outcome judge_by_code(const System& facts, const Device& card, const Listing& listing) {
   const Strings& targets = *facts.amd.rocm_targets;
   const bool has_own_code = code_fit(targets, *card.architecture) == CodeFit::native;
   if (code_fit(targets, architecture_seen(facts, card)) == CodeFit::native) {
@@ -70,7 +73,7 @@ Outcome judge_by_code(const Facts& facts, const Device& card, const Listing& lis
   return draft;
 }
 
-Outcome judge_by_list(const Facts& facts, const Device& card, const Listing& listing) {
+Outcome judge_by_list(const System& facts, const Device& card, const Listing& listing) {
   const Amd& amd = facts.amd;
   if (is_windows(facts) || amd.rocm_repackaged.is(true) || is_unreadable(amd.rocm_targets))
     return undecided(amd.rocm_targets);
@@ -83,12 +86,12 @@ Outcome judge_by_list(const Facts& facts, const Device& card, const Listing& lis
   return gfx_override_of(facts) ? not_applicable() : unsupported_card(facts, card, listing, listing.far);
 }
 
-Outcome judge_release(const Facts& facts, const Device& card) {
+Outcome judge_release(const System& facts, const Device& card) {
   if (!card.architecture) return undecided(say("driver.unknown-card").with("model", card.model));
   const Listing listing = listing_of(facts, *card.architecture);
   Outcome outcome = facts.amd.rocm_targets ? judge_by_code(facts, card, listing) : judge_by_list(facts, card, listing);
   // An image has no variables, and its programs may well run under the override.
-  const bool may_be_overridden = facts.source == FactSource::image && !sibling_of(*card.architecture).empty();
+  const bool may_be_overridden = !facts.known.runtime && !sibling_of(*card.architecture).empty();
   return may_be_overridden && !outcome.findings.empty() ? undecided(variable(facts, "HSA_OVERRIDE_GFX_VERSION"))
                                                         : outcome;
 }
@@ -96,7 +99,7 @@ Outcome judge_release(const Facts& facts, const Device& card) {
 }  // namespace
 
 // A framework's wheel brings its own ROCm, and then the code in it decides, not the system's release.
-Outcome release_lacks_card(const Facts& facts) {
+Outcome release_lacks_card(const System& facts) {
   const auto has_own_list = [](const Framework& one) {
     return one.backend == Backend::rocm && (!one.architectures.empty() || one.device_packages);
   };

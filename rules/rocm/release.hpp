@@ -5,6 +5,6 @@
 namespace gpudoctor {
 
 // The rule for driver.unsupported-gpu: whether the system's ROCm serves each AMD card.
-Outcome release_lacks_card(const Facts& facts);
+Outcome release_lacks_card(const System& facts);
 
 }  // namespace gpudoctor

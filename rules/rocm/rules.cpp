@@ -1,18 +1,21 @@
 // The kernel's side of AMD's compute stack.
 #include "rules/rocm/rules.hpp"
 
+#include "resolve/cards.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/stack.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/rocm/override.hpp"
 #include "rules/rocm/release.hpp"
 
 namespace gpudoctor {
 namespace {
 
-Outcome judge_platform(const Facts& facts, const Device& card) {
+Outcome judge_platform(const System& facts, const Device& card) {
   const PciGpu* on_bus = pci_view(facts, card);
   const auto& nodes = facts.system.device_nodes;
-  const bool lacks_kfd = nodes && nodes_matching(facts, "/dev/kfd").empty() && facts.source == FactSource::machine;
+  const bool lacks_kfd = nodes && nodes_matching(facts, "/dev/kfd").empty() && facts.known.all_nodes;
   const auto refusals = kernel_events(facts, KernelEventKind::no_pcie_atomics, &card);
   // A container's /dev says nothing of the kernel.
   if (kfd_view(facts, card) && (!lacks_kfd || facts.system.container)) return pass();
@@ -34,13 +37,13 @@ Outcome judge_platform(const Facts& facts, const Device& card) {
   return draft.because(say("container.no-node").with("path", "/dev/kfd"), nodes).fix(say("rocm.no-kfd-fix"));
 }
 
-Outcome platform_lacks(const Facts& facts) {
+Outcome platform_lacks(const System& facts) {
   Outcome outcome;
   if (!uses_linux_modules(facts)) return outcome;
   for (const Device* card : gpus(facts, Vendor::amd)) {
     if (is_meant_for_compute(facts, *card)) outcome += judge_platform(facts, *card);
   }
-  if (facts.source != FactSource::log || !gpus(facts, Vendor::amd).empty()) return outcome;
+  if (!facts.may_have_unlisted_card || !gpus(facts, Vendor::amd).empty()) return outcome;
   for (const KernelEvent& event : kernel_events(facts, KernelEventKind::no_pcie_atomics)) {
     RawFinding draft = finding(cause::rocm_platform).titled(say("rocm.no-atomics")).fix(say("rocm.no-atomics-fix"));
     cite_event(draft, facts, event);

@@ -4,17 +4,21 @@
 #include <algorithm>
 
 #include "knowledge/nvidia.hpp"
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
+#include "rules/driver/evidence.hpp"
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/driver/stack.hpp"
 #include "rules/install/command.hpp"
 
 namespace gpudoctor {
 namespace {
 
 // The installed package that runs nvcc when it is used.
-const Distribution* compiling_package(const Facts& facts) {
+const Distribution* compiling_package(const System& facts) {
   for (const char* name : {"pycuda", "deepspeed"}) {
     if (const Distribution* found = find_distribution(facts.python, name)) return found;
   }
@@ -22,7 +26,7 @@ const Distribution* compiling_package(const Facts& facts) {
 }
 
 // Beside a prebuilt framework, a toolkit is most often a leftover that nothing calls.
-RawFinding compiler_fault(const Facts& facts, const char* cause) {
+RawFinding compiler_fault(const System& facts, const char* cause) {
   RawFinding draft = finding(cause).as(has_framework_for(facts, Backend::cuda) ? Severity::info : Severity::warning);
   if (const Distribution* package = compiling_package(facts)) {
     draft.as(Severity::error)
@@ -32,7 +36,7 @@ RawFinding compiler_fault(const Facts& facts, const char* cause) {
 }
 
 // Nor does the machine's health rest on such a toolkit's compiler.
-Outcome compiler_unknown(const Facts& facts) {
+Outcome compiler_unknown(const System& facts) {
   const Origin& gcc = facts.toolkits.gcc_version;
   return compiling_package(facts) || !has_framework_for(facts, Backend::cuda) ? undecided(gcc)
                                                                               : undecided(why_absent(gcc));
@@ -42,14 +46,14 @@ void cite_toolkit(RawFinding& draft, const Fact<CudaToolkit>& toolkit) {
   draft.because(say("toolkit.active").with("version", toolkit->version).with("path", toolkit->path), toolkit);
 }
 
-std::string choose_toolkit(const Facts& facts, const std::string& path) {
+std::string choose_toolkit(const System& facts, const std::string& path) {
   if (!is_windows(facts))
     return cat("export CUDA_HOME=", shell_quote(path), " PATH=", shell_quote(path + "/bin"), ":\"$PATH\"");
   return cat("$env:CUDA_HOME = $env:CUDA_PATH = ", powershell_path(path),
              R"(; $env:PATH = "$env:CUDA_PATH\bin;$env:PATH")");
 }
 
-Outcome judge_absent_nvcc(const Facts& facts) {
+Outcome judge_absent_nvcc(const System& facts) {
   const Toolkits& toolkits = facts.toolkits;
   const CudaToolkit* spare = nullptr;
   if (toolkits.installed) {
@@ -67,7 +71,7 @@ Outcome judge_absent_nvcc(const Facts& facts) {
   return draft.fix(say("toolkit.add-to-path").with("path", spare->path), choose_toolkit(facts, spare->path));
 }
 
-Outcome compiler_missing(const Facts& facts) {
+Outcome compiler_missing(const System& facts) {
   const Toolkits& toolkits = facts.toolkits;
   if (!has_nvidia_card(facts)) return not_applicable();
   if (!toolkits.nvcc && !(toolkits.active && toolkits.active->has_nvcc)) {
@@ -86,13 +90,13 @@ Outcome compiler_missing(const Facts& facts) {
 }
 
 // Debian's and Ubuntu's own toolkit calls a compiler of its choice, and so does one that a variable points elsewhere.
-bool has_own_host_compiler(const Facts& facts) {
+bool has_own_host_compiler(const System& facts) {
   const std::string& path = facts.toolkits.active->path;
   return path == "/usr" || path.starts_with("/usr/lib/") || variable(facts, "NVCC_CCBIN") ||
          variable(facts, "CUDAHOSTCXX") || contains(variable(facts, "NVCC_PREPEND_FLAGS").value_or(""), "ccbin");
 }
 
-Outcome host_compiler_too_new(const Facts& facts) {
+Outcome host_compiler_too_new(const System& facts) {
   const Fact<CudaToolkit>& toolkit = facts.toolkits.active;
   const Fact<std::string>& gcc = facts.toolkits.gcc_version;
   if (!toolkit) return undecided_if_unreadable(toolkit);
@@ -106,7 +110,7 @@ Outcome host_compiler_too_new(const Facts& facts) {
 
   RawFinding draft = compiler_fault(facts, cause::toolkit_host_compiler);
   // A log lists the versions of a machine on which nothing may have been compiled.
-  if (facts.source == FactSource::log) draft.as(Severity::info);
+  if (!facts.known.files) draft.as(Severity::info);
   cite_toolkit(draft, toolkit);
   draft.because(say("toolkit.gcc-too-new").with("gcc", *gcc).with("newest", *newest), gcc);
   int usable = 0;
@@ -121,7 +125,7 @@ Outcome host_compiler_too_new(const Facts& facts) {
                    cat("export NVCC_PREPEND_FLAGS='-ccbin g++-", usable, '\''));
 }
 
-Outcome judge_target(const Facts& facts, const Device& card) {
+Outcome judge_target(const System& facts, const Device& card) {
   const Fact<CudaToolkit>& toolkit = facts.toolkits.active;
   const Version capability = compute_capability(card);
   const CudaRelease* release = cuda_release(Version(toolkit->version));
@@ -133,7 +137,7 @@ Outcome judge_target(const Facts& facts, const Device& card) {
   if (!dropped && capability <= release->max_capability) return pass();
 
   RawFinding draft = compiler_fault(facts, cause::toolkit_arch_unsupported).about(card);
-  if (facts.source == FactSource::log) draft.as(Severity::info);
+  if (!facts.known.files) draft.as(Severity::info);
   cite_toolkit(draft, toolkit);
   draft.because(say("toolkit.range")
                     .with("first", sm_name(release->min_capability))
@@ -147,7 +151,7 @@ Outcome judge_target(const Facts& facts, const Device& card) {
   return draft;
 }
 
-Outcome cannot_target_card(const Facts& facts) {
+Outcome cannot_target_card(const System& facts) {
   Outcome outcome;
   if (!facts.toolkits.active) return undecided_if_unreadable(facts.toolkits.active);
   if (!facts.toolkits.active->has_nvcc) return outcome;

@@ -5,12 +5,12 @@
 namespace gpudoctor {
 
 Verdict verdict_on_job(const Diagnosis& diagnosis) {
-  const Workload& job = diagnosis.report.facts.workload.value();
+  const Workload& job = diagnosis.facts.workload.value();
   // The user ends a job with SIGINT or SIGTERM.
   const int status = job.exit_status.value_or(0);
   if (status != 0 && status != 130 && status != 143)
     return unproven(Verdict::Proof::lacking, say("verdict.job-failed").with("status", status));
-  if (has(diagnosis.report.passed, cause::workload_data_loader_bound)) {
+  if (has(diagnosis.passed, cause::workload_data_loader_bound)) {
     return {Verdict::Proof::shown, say("verdict.job-busy")
                                        .with("idle", cat(fixed(100 * job.idle_share.value_or(0), 0), '%'))
                                        .with("most", fixed(job.max_speedup.value_or(1), 1))};

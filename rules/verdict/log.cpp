@@ -8,7 +8,7 @@
 namespace gpudoctor {
 namespace {
 
-bool shows_gpu_at_work(const Facts& facts) {
+bool shows_gpu_at_work(const System& facts) {
   const auto counts = [&](const std::string& source) { return !has(facts.log.prose, source); };
   for (const LogEvent& seen : facts.log.symptoms) {
     if (seen.name == "gpu-in-use" && counts(seen.source)) return true;
@@ -20,12 +20,12 @@ bool shows_gpu_at_work(const Facts& facts) {
   return false;
 }
 
-bool shows_working_driver(const Facts& facts) {
+bool shows_working_driver(const System& facts) {
   return facts.nvidia.nvml.driver_version || facts.nvidia.cuda.devices || facts.amd.gpus ||
          Signs(facts).find("opencl-lists-gpu");
 }
 
-bool shows_anything(const Facts& facts) {
+bool shows_anything(const System& facts) {
   return !facts.log.symptoms.empty() || !facts.devices.empty() || !facts.frameworks.empty() ||
          facts.python.distributions || facts.toolkits.active;
 }
@@ -39,7 +39,7 @@ bool is_cited(const Origin& place, const std::vector<Finding>& findings) {
   });
 }
 
-std::optional<Message> unexplained_failure(const Facts& facts, const std::vector<Finding>& findings) {
+std::optional<Message> unexplained_failure(const System& facts, const std::vector<Finding>& findings) {
   const auto is_open = [&](const Fact<std::string>& sign) { return sign && !is_cited(sign, findings); };
   Fact<std::string> sign = is_open(facts.log.last_error) ? facts.log.last_error : facts.log.failure;
   // This runs the rules again, so it comes last.
@@ -51,7 +51,7 @@ std::optional<Message> unexplained_failure(const Facts& facts, const std::vector
   return say("verdict.cut-short").with("source", facts.log.cut_short.front());
 }
 
-Verdict proof_in(const Facts& facts) {
+Verdict proof_in(const System& facts) {
   using enum Verdict::Proof;
   if (shows_gpu_at_work(facts)) return {shown, say("verdict.log-healthy"), {}, {}, {say("verdict.if-slow")}};
   if (const auto& quoted = facts.log.quoted_verdict) return {shown, say("verdict.quoted").with("text", *quoted)};
@@ -61,7 +61,7 @@ Verdict proof_in(const Facts& facts) {
   return unproven(lacking, say(shows_anything(facts) ? "verdict.too-little" : "verdict.nothing"));
 }
 
-void add_remarks(Verdict& verdict, const Facts& facts) {
+void add_remarks(Verdict& verdict, const System& facts) {
   for (const LogEvent& symptom : facts.log.symptoms) {
     if (!symptom.name.starts_with("harmless-")) continue;
     const std::string place = facts.log.sources.size() > 1 ? cat(symptom.source, ':', symptom.line) : cat(symptom.line);
@@ -73,7 +73,7 @@ void add_remarks(Verdict& verdict, const Facts& facts) {
 
 }  // namespace
 
-Verdict verdict_on_log(const Facts& facts, const std::vector<Finding>& findings, bool beside_report) {
+Verdict verdict_on_log(const System& facts, const std::vector<Finding>& findings, bool beside_report) {
   const auto failure = unexplained_failure(facts, findings);
   // What documentation or source code says of failures is no news.
   const bool no_log = facts.log.prose.size() + facts.log.source_code.size() >= facts.log.sources.size();

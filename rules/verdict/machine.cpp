@@ -4,10 +4,13 @@
 
 #include "engine/notes.hpp"
 #include "knowledge/packages.hpp"
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/cards.hpp"
-#include "rules/driver/stack.hpp"
-#include "rules/package/stack.hpp"
+#include "rules/driver/evidence.hpp"
+#include "rules/package/program.hpp"
 #include "rules/verdict/verdict.hpp"
 
 namespace gpudoctor {
@@ -16,21 +19,21 @@ namespace {
 using Cards = std::vector<const Device*>;
 
 // The kernel log needs root, as do some of NVML's queries. Under WSL and on a Jetson, NVML is only partly there.
-bool is_optional(const Facts& facts, const Origin& fact) {
+bool is_optional(const System& facts, const Origin& fact) {
   if (fact.source == facts.system.kernel.events.source) return true;
   return fact.source.starts_with("nvml") &&
          (fact.absence == Absence::no_permission || facts.system.wsl || is_tegra(facts));
 }
 
 // Nothing runs in an image. There an NVIDIA card counts when its driver holds it, and has its libraries.
-bool is_ready(const Facts& facts, const Device& card) {
-  if (facts.source == FactSource::machine || card.vendor != Vendor::nvidia) return card.usable;
+bool is_ready(const System& facts, const Device& card) {
+  if (facts.known.drivers_asked || card.vendor != Vendor::nvidia) return card.usable;
   const PciGpu* on_bus = pci_view(facts, card);
   return on_bus && on_bus->driver.is("nvidia") && !real_libcudas(facts).empty() && facts.nvidia.module_version;
 }
 
 // An integrated GPU that works says nothing of the card beside it.
-Cards ready_cards(const Facts& facts) {
+Cards ready_cards(const System& facts) {
   Cards cards = gpus(facts);
   const auto is_for_compute = [&](const Device* card) { return is_meant_for_compute(facts, *card); };
   if (std::ranges::any_of(cards, is_for_compute)) std::erase_if(cards, std::not_fn(is_for_compute));
@@ -53,7 +56,7 @@ std::string names_of(const Cards& cards) {
   return join(names, ", ");
 }
 
-std::optional<Message> unfinished_kernels(const Facts& facts) {
+std::optional<Message> unfinished_kernels(const System& facts) {
   const Benchmark& run = facts.benchmark;
   if (run.interrupted) return say("verdict.interrupted");
   for (const Unmeasured& gap : run.unmeasured) {
@@ -69,7 +72,7 @@ std::optional<Message> unfinished_kernels(const Facts& facts) {
 }
 
 std::optional<Message> blocked_check(const Diagnosis& diagnosis) {
-  const Facts& facts = diagnosis.report.facts;
+  const System& facts = diagnosis.facts;
   for (const StuckCall& stuck : facts.stuck_calls) {
     if (may_be_starting(facts, stuck)) return why_still_starting(facts, stuck);
   }
@@ -79,8 +82,8 @@ std::optional<Message> blocked_check(const Diagnosis& diagnosis) {
     if (unasked && (nvidia || (!card->usable && is_meant_for_compute(facts, *card)))) return why_absent(*unasked);
   }
   if (is_unreadable(facts.python.distributions)) return why_absent(facts.python.distributions);
-  for (const Undecided& open : diagnosis.report.undecided) {
-    if (has(diagnosis.report.ignored, open.id)) continue;
+  for (const Undecided& open : diagnosis.undecided) {
+    if (has(diagnosis.ignored, open.id)) continue;
     for (const UndecidedReason& doubt : diagnosis.outcomes.at(open.id).undecided_reasons) {
       // An OpenCL driver that root may not load matters to a card that needs it, as above, and to its programs.
       if (open.id.starts_with("opencl.") && doubt.missing.absence == Absence::untrusted && !opencl_user(facts))
@@ -91,11 +94,10 @@ std::optional<Message> blocked_check(const Diagnosis& diagnosis) {
   return unfinished_kernels(facts);
 }
 
-std::optional<Message> why_undecided(const Diagnosis& diagnosis, const Installed& framework) {
+std::optional<Message> why_undecided(const Diagnosis& diagnosis, const Program& framework) {
   for (const auto& [id, outcome] : diagnosis.outcomes) {
     for (const UndecidedReason& doubt : outcome.undecided_reasons) {
-      if (doubt.framework == framework.name && decides_gpu_use(id) && !has(diagnosis.report.ignored, id))
-        return doubt.reason;
+      if (doubt.framework == framework.name && decides_gpu_use(id) && !has(diagnosis.ignored, id)) return doubt.reason;
     }
   }
   if (framework.unread) return say("package.unread").with("detail", *framework.unread);
@@ -104,7 +106,7 @@ std::optional<Message> why_undecided(const Diagnosis& diagnosis, const Installed
 }
 
 // An ignored cause may still keep a framework from the GPU.
-bool has_fault(const Diagnosis& diagnosis, const Installed& framework) {
+bool has_fault(const Diagnosis& diagnosis, const Program& framework) {
   return std::ranges::any_of(diagnosis.outcomes, [&](const auto& entry) {
     return std::ranges::any_of(entry.second.findings, [&](const RawFinding& draft) {
       return draft.framework == framework.name && draft.severity != Severity::info;
@@ -121,7 +123,7 @@ struct Software {
   std::vector<Verdict::Unjudged> not_checked;
 };
 
-void add_framework(Software& software, const Diagnosis& diagnosis, const Installed& framework, const Cards& ready) {
+void add_framework(Software& software, const Diagnosis& diagnosis, const Program& framework, const Cards& ready) {
   const auto doubt = why_undecided(diagnosis, framework);
   if (doubt) software.not_checked.push_back({framework.name, framework.version, *doubt});
   if (framework.extends) return;
@@ -131,27 +133,24 @@ void add_framework(Software& software, const Diagnosis& diagnosis, const Install
   if (doubt && !software.doubt) software.doubt = doubt;
   if (doubt || framework.backend == Backend::cpu || has_fault(diagnosis, framework)) return;
   const std::string_view api = api_of(framework.backend.value_or(Backend::cpu));
-  const bool live = diagnosis.report.facts.source == FactSource::machine;
   for (const Device* card : ready) {
     if (vendor_of_backend(framework.backend).value_or(card->vendor) != card->vendor) continue;
-    if (live && !api.empty() && !has(card->apis, api)) continue;
+    if (diagnosis.facts.known.drivers_asked && !api.empty() && !has(card->apis, api)) continue;
     add_once(software.working, title);
     if (std::ranges::find(software.cards, card) == software.cards.end()) software.cards.push_back(card);
   }
 }
 
 Software software_of(const Diagnosis& diagnosis, const Cards& ready) {
-  const Facts& facts = diagnosis.report.facts;
+  const System& facts = diagnosis.facts;
   Software software;
-  for (const Installed& framework : installed_frameworks(facts)) add_framework(software, diagnosis, framework, ready);
+  for (const Program& framework : facts.programs) add_framework(software, diagnosis, framework, ready);
   for (const Distribution& package : facts.python.distributions.value_or({})) {
     if (is_unjudged_gpu_software(package.name))
       software.not_checked.push_back({package.name, package.version, say("verdict.no-check")});
   }
-  for (const Program& program : facts.programs) {
-    if (!find_distribution(facts.python, program.name))
-      software.not_checked.push_back({program.name, "", say("verdict.no-check")});
-  }
+  for (const std::string& name : facts.unread_programs)
+    software.not_checked.push_back({name, "", say("verdict.no-check")});
   for (const ProjectEnvironment& other : facts.python.unread_environments) {
     for (const Distribution& package : other.frameworks)
       software.not_checked.push_back(
@@ -169,47 +168,47 @@ std::optional<Message> scope_of(const Python& python, const Software& software) 
   return say(key).with("python", *python.executable).with("programs", join(software.found, ", "));
 }
 
-Message what_works(const Facts& facts, const Cards& ready, const Software& software) {
+Message what_works(const System& facts, const Cards& ready, const Software& software) {
   const auto scope = scope_of(facts.python, software);
-  if (facts.source == FactSource::machine && !software.working.empty()) {
+  if (facts.known.drivers_asked && !software.working.empty()) {
     return say("verdict.programs-work")
         .with("programs", join(software.working, ", "))
         .with("cards", names_of(software.cards))
         .with("python", facts.python.executable.value_or("?"));
   }
-  Message cards = facts.source == FactSource::image ? say("verdict.files-fit").with("cards", names_of(ready))
-                  : ready.size() > 1                ? say("verdict.gpus-work").with("count", ready.size())
-                                                    : say("verdict.gpu-works");
-  if (facts.source == FactSource::machine && !software.found.empty())
+  Message cards = !facts.known.drivers_asked ? say("verdict.files-fit").with("cards", names_of(ready))
+                  : ready.size() > 1         ? say("verdict.gpus-work").with("count", ready.size())
+                                             : say("verdict.gpu-works");
+  if (facts.known.drivers_asked && !software.found.empty())
     return in_a_row({cards, say("verdict.none-uses-it").with("python", facts.python.executable.value_or("?"))});
   return scope ? in_a_row({cards, *scope}) : cards;
 }
 
 Verdict proof_of(const Diagnosis& diagnosis, const Cards& ready, const Software& software) {
   using enum Verdict::Proof;
-  const Report& report = diagnosis.report;
   if (const auto obstacle = blocked_check(diagnosis)) return unproven(blocked, *obstacle);
   if (software.doubt) return unproven(ready.empty() ? lacking : blocked, *software.doubt);
   Strings ignored;
   bool excuses_lack = false;
-  for (const Finding& finding : report.findings) {
-    if (!is_fault(finding) || !has(report.ignored, finding.id)) continue;
+  for (const Finding& finding : diagnosis.findings) {
+    if (!is_fault(finding) || !has(diagnosis.ignored, finding.id)) continue;
     add_once(ignored, finding.id);
     excuses_lack = excuses_lack || finding.severity == Severity::error || finding.id == cause::hardware_no_gpu;
   }
   if (!ignored.empty() && (excuses_lack || !ready.empty()))
     return {shown, say("verdict.only-ignored").with("ids", join(ignored, ", "))};
-  if (!ready.empty()) return {shown, what_works(report.facts, ready, software)};
-  if (gpus(report.facts).empty() && !report.facts.pci.gpus) return unproven(lacking, say("verdict.cards-unknown"));
+  if (!ready.empty()) return {shown, what_works(diagnosis.facts, ready, software)};
+  if (gpus(diagnosis.facts).empty() && !diagnosis.facts.pci.gpus)
+    return unproven(lacking, say("verdict.cards-unknown"));
   return unproven(lacking,
-                  say(report.facts.source == FactSource::image ? "verdict.no-driver-shown" : "verdict.no-gpu-opened"));
+                  say(!diagnosis.facts.known.drivers_asked ? "verdict.no-driver-shown" : "verdict.no-gpu-opened"));
 }
 
 }  // namespace
 
 Verdict verdict_on_machine(const Diagnosis& diagnosis) {
-  const Python& python = diagnosis.report.facts.python;
-  const Cards ready = ready_cards(diagnosis.report.facts);
+  const Python& python = diagnosis.facts.python;
+  const Cards ready = ready_cards(diagnosis.facts);
   const Software software = software_of(diagnosis, ready);
   Verdict verdict = proof_of(diagnosis, ready, software);
   verdict.scope = scope_of(python, software);

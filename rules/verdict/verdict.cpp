@@ -9,13 +9,13 @@ Verdict unproven(Verdict::Proof proof, Message reason) {
 }
 
 Verdict verdict_on(const Diagnosis& diagnosis) {
-  const Facts& facts = diagnosis.report.facts;
-  Verdict verdict = facts.workload                    ? verdict_on_job(diagnosis)
-                    : facts.source == FactSource::log ? verdict_on_log(facts, diagnosis.report.findings)
-                                                      : verdict_on_machine(diagnosis);
+  const System& facts = diagnosis.facts;
+  Verdict verdict = facts.workload       ? verdict_on_job(diagnosis)
+                    : !facts.known.files ? verdict_on_log(facts, diagnosis.findings)
+                                         : verdict_on_machine(diagnosis);
   if (!diagnosis.logs) return verdict;
   // A text beside a report need not show a GPU at work, but it must show no failure.
-  Verdict text = verdict_on_log(*diagnosis.logs, diagnosis.report.findings, true);
+  Verdict text = verdict_on_log(*diagnosis.logs, diagnosis.findings, true);
   if (!diagnosis.unexplained.empty()) {
     const RawEvidence& symptom = diagnosis.unexplained.front();
     text = unproven(
@@ -23,7 +23,7 @@ Verdict verdict_on(const Diagnosis& diagnosis) {
         in_a_row({say("verdict.ruled-out").with("source", symptom.source).with("line", symptom.line), symptom.text}));
   }
   if (text.proof == Verdict::Proof::blocked) {
-    if (verdict.proof == Verdict::Proof::shown && std::ranges::none_of(diagnosis.report.findings, is_fault))
+    if (verdict.proof == Verdict::Proof::shown && std::ranges::none_of(diagnosis.findings, is_fault))
       verdict.scope = verdict.headline;
     verdict.proof = text.proof;
     verdict.headline = text.headline;

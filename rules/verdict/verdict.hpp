@@ -11,7 +11,7 @@ Verdict verdict_on(const Diagnosis& diagnosis);
 Verdict verdict_on_machine(const Diagnosis& diagnosis);
 Verdict verdict_on_job(const Diagnosis& diagnosis);
 // `findings` may explain a failure in it.
-Verdict verdict_on_log(const Facts& facts, const std::vector<Finding>& findings, bool beside_report = false);
+Verdict verdict_on_log(const System& facts, const std::vector<Finding>& findings, bool beside_report = false);
 
 inline bool is_fault(const Finding& finding) { return finding.severity != Severity::info; }
 

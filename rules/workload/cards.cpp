@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "resolve/cards.hpp"
 #include "rules/access/mask.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/cards.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/workload/stall.hpp"
 
@@ -35,7 +35,7 @@ RawFinding& with_room_to_gain(RawFinding& draft, const Workload& job, double mos
   return draft.because(say("workload.gain").with("most", fixed(most, 1)), "");
 }
 
-Outcome judge_clocks_of_job(const Facts& facts, const Workload& job, const WatchedGpu& gpu) {
+Outcome judge_clocks_of_job(const System& facts, const Workload& job, const WatchedGpu& gpu) {
   const GpuLoad& load = gpu.load;
   if (!load.thermal_slowdown) return undecided(say("workload.no-clock-reasons"));
   const double speed = load.clock_mhz && gpu.max_clock_mhz > 0 ? *load.clock_mhz / *gpu.max_clock_mhz : 0;
@@ -76,14 +76,14 @@ Outcome judge_clocks_of_job(const Facts& facts, const Workload& job, const Watch
   return with_room_to_gain(draft, job, 1 / speed);
 }
 
-bool is_open_to_job(const Facts& facts, const Device& card) {
+bool is_open_to_job(const System& facts, const Device& card) {
   if (card.vendor == Vendor::nvidia) return card.cuda_ordinal.has_value();
   const auto visible = rocm_selection(facts).visible;
   return card.usable && std::ranges::count(visible, kfd_view(facts, card)) > 0;
 }
 
 // Like the one at work, and taken by nobody else. A small card that drives the screen is no loss.
-bool is_left_unused(const Facts& facts, const Workload& job, const Device& card, const Device& working) {
+bool is_left_unused(const System& facts, const Workload& job, const Device& card, const Device& working) {
   const auto same = [&card](const WatchedGpu& gpu) { return gpu.pci_address == card.pci_address; };
   const auto seen = std::ranges::find_if(job.gpus, same);
   return seen != job.gpus.end() && !seen->used && seen->other_pids.empty() && seen->load.busy < 0.1 &&
@@ -91,7 +91,7 @@ bool is_left_unused(const Facts& facts, const Workload& job, const Device& card,
          2 * card.memory_bytes.value_or(0) > working.memory_bytes.value_or(0) && is_open_to_job(facts, card);
 }
 
-Outcome judge_card_memory(const Facts& facts, const Workload& job, const WatchedGpu& gpu) {
+Outcome judge_card_memory(const System& facts, const Workload& job, const WatchedGpu& gpu) {
   const double total = static_cast<double>(gpu.memory_bytes.value_or(0));
   const Device* card = device_at(facts, gpu.pci_address);
   if (!gpu.load.memory_bytes || total == 0 || (card != nullptr && !has_memory_of_its_own(facts, *card)))
@@ -114,7 +114,7 @@ Outcome judge_card_memory(const Facts& facts, const Workload& job, const Watched
 
 }  // namespace
 
-Outcome judge_sharing(const Facts& facts, const Workload& job) {
+Outcome judge_sharing(const System& facts, const Workload& job) {
   return each_used_gpu(job, [&](const WatchedGpu& gpu) -> Outcome {
     const double others = gpu.load.others.value_or(0);
     if (others < notable_neighbours)
@@ -131,11 +131,11 @@ Outcome judge_sharing(const Facts& facts, const Workload& job) {
   });
 }
 
-Outcome judge_throttling(const Facts& facts, const Workload& job) {
+Outcome judge_throttling(const System& facts, const Workload& job) {
   return each_used_gpu(job, [&](const WatchedGpu& gpu) { return judge_clocks_of_job(facts, job, gpu); });
 }
 
-Outcome judge_unused_gpus(const Facts& facts, const Workload& job) {
+Outcome judge_unused_gpus(const System& facts, const Workload& job) {
   const Device* working = nullptr;
   double used = 0;
   for (const WatchedGpu& gpu : job.gpus) {
@@ -171,7 +171,7 @@ Outcome judge_unused_gpus(const Facts& facts, const Workload& job) {
   return on_purpose ? draft : draft.likely({});
 }
 
-Outcome judge_memory_pressure(const Facts& facts, const Workload& job) {
+Outcome judge_memory_pressure(const System& facts, const Workload& job) {
   Outcome outcome = each_used_gpu(job, [&](const WatchedGpu& gpu) { return judge_card_memory(facts, job, gpu); });
   const MachineLoad& machine = job.machine;
   if (machine.shm_bytes > 0.0 && machine.shm_used_bytes > 0.9 * *machine.shm_bytes) {

@@ -5,9 +5,9 @@
 
 namespace gpudoctor {
 
-Outcome judge_sharing(const Facts& facts, const Workload& job);
-Outcome judge_throttling(const Facts& facts, const Workload& job);
-Outcome judge_unused_gpus(const Facts& facts, const Workload& job);
-Outcome judge_memory_pressure(const Facts& facts, const Workload& job);
+Outcome judge_sharing(const System& facts, const Workload& job);
+Outcome judge_throttling(const System& facts, const Workload& job);
+Outcome judge_unused_gpus(const System& facts, const Workload& job);
+Outcome judge_memory_pressure(const System& facts, const Workload& job);
 
 }  // namespace gpudoctor

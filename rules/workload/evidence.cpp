@@ -125,7 +125,7 @@ void cite_missing_stacks(RawFinding& draft, const Workload& job, const Rank& ran
 
 }  // namespace
 
-RawFinding describe_stall(const Facts& facts, const Stall& stall) {
+RawFinding describe_stall(const System& facts, const Stall& stall) {
   const Workload& job = facts.workload.value();
   const Rank& rank = *stall.rank;
   const Wording wording = wording_of(stall.bottleneck);

@@ -49,7 +49,7 @@ std::optional<Outcome> doubt_about_health(const Workload& job) {
 }
 
 template <std::size_t index>
-Outcome stalled_by(const Facts& facts) {
+Outcome stalled_by(const System& facts) {
   if (!facts.workload) return not_applicable();
   const Workload& job = *facts.workload;
   if (auto obstacle = obstacle_to_verdict(job)) return *obstacle;
@@ -76,7 +76,7 @@ void cite_cpu_work(RawFinding& draft, const Workload& job) {
     draft.fix(say(rank.framework == "tensorflow" ? "workload.fix-cpu-tf" : "workload.fix-cpu"));
 }
 
-Outcome runs_on_cpu(const Facts& facts) {
+Outcome runs_on_cpu(const System& facts) {
   if (!facts.workload) return not_applicable();
   const Workload& job = *facts.workload;
   if (job.gpu_worked) return pass();
@@ -97,8 +97,8 @@ Outcome runs_on_cpu(const Facts& facts) {
   return cannot_start_later ? draft : draft.because(say("workload.may-start"), "").likely({});
 }
 
-template <Outcome (*judge)(const Facts&, const Workload&)>
-Outcome at_steady_state(const Facts& facts) {
+template <Outcome (*judge)(const System&, const Workload&)>
+Outcome at_steady_state(const System& facts) {
   if (!facts.workload || !facts.workload->gpu_worked) return not_applicable();
   return obstacle_to_verdict(*facts.workload).value_or(judge(facts, *facts.workload));
 }

@@ -22,7 +22,7 @@ double input_share(const Rank& rank);
 std::optional<Stall> worst_stall(const Workload& job);
 
 // The finding, with its evidence and advice.
-RawFinding describe_stall(const Facts& facts, const Stall& stall);
+RawFinding describe_stall(const System& facts, const Stall& stall);
 void advise(RawFinding& draft, const Workload& job, const Stall& stall);
 // The speed-up that more workers can reach on the cores that there are; nothing if those are not known.
 Gauge gain_within_cores(const Workload& job);

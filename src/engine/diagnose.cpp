@@ -60,7 +60,7 @@ std::optional<RawFinding> weigh_guess(const RawFinding& guess, const Strings& fo
   return draft.likely(causes);
 }
 
-std::vector<RawFinding> drafts_from_logs(const Facts& logs, const Rulebook& book, const Strings& found,
+std::vector<RawFinding> drafts_from_logs(const System& logs, const Rulebook& book, const Strings& found,
                                          const Strings& passed, std::vector<RawEvidence>& unexplained) {
   std::vector<RawFinding> drafts;
   for (const Rule& rule : book.rules) {
@@ -98,12 +98,13 @@ Finding word_finding(const RawFinding& draft, Language language) {
 }
 
 Report diagnose(Facts facts, const Rulebook& book, Language language, const Strings& ignored, const Facts* logs) {
+  const System system = resolve(facts);
   // Several rules may judge one cause: a finding outranks a doubt, and a doubt outranks a pass.
   std::map<std::string_view, Outcome> outcomes;
   std::vector<RawFinding> drafts;
   Strings found;
   for (const Rule& rule : book.rules) {
-    const Outcome outcome = rule.judge(facts);
+    const Outcome outcome = rule.judge(system);
     outcomes[rule.id] += outcome;
     for (const RawFinding& draft : outcome.findings) {
       drafts.push_back(draft);
@@ -120,9 +121,10 @@ Report diagnose(Facts facts, const Rulebook& book, Language language, const Stri
       report.passed.emplace_back(id);
     }
   }
-  Diagnosis diagnosis{report, outcomes, logs};
+  const std::optional<System> attached = logs ? std::optional(resolve(*logs)) : std::nullopt;
+  std::vector<RawEvidence> unexplained;
   for (RawFinding& draft :
-       logs ? drafts_from_logs(*logs, book, found, report.passed, diagnosis.unexplained) : std::vector<RawFinding>{}) {
+       logs ? drafts_from_logs(*attached, book, found, report.passed, unexplained) : std::vector<RawFinding>{}) {
     draft.attached = true;
     std::erase(report.passed, draft.id);
     std::erase_if(report.undecided, [&](const Undecided& doubt) { return doubt.id == draft.id; });
@@ -133,6 +135,14 @@ Report diagnose(Facts facts, const Rulebook& book, Language language, const Stri
     report.findings.back().caused_by = ranked.caused_by;
   }
   report.notes = notes_on(report.facts, language);
+  const Diagnosis diagnosis{system,
+                            report.findings,
+                            ignored,
+                            std::move(outcomes),
+                            report.passed,
+                            report.undecided,
+                            attached ? &*attached : nullptr,
+                            unexplained};
   conclude(report, book.verdict(diagnosis), language);
   return report;
 }

@@ -5,6 +5,7 @@
 
 #include "model/message.hpp"
 #include "model/report.hpp"
+#include "resolve/system.hpp"
 
 namespace gpudoctor {
 
@@ -85,7 +86,7 @@ Outcome undecided(const Fact<A>& first, const Fact<B>& second) {
 
 struct Rule {
   std::string_view id;  // the cause that it passes, or leaves undecided
-  Outcome (*judge)(const Facts&);
+  Outcome (*judge)(const System&);
 };
 
 }  // namespace gpudoctor

@@ -7,10 +7,14 @@ namespace gpudoctor {
 
 // What a verdict is drawn from.
 struct Diagnosis {
-  const Report& report;                                 // with its facts and findings
-  const std::map<std::string_view, Outcome>& outcomes;  // by cause
-  const Facts* logs = nullptr;                          // the texts that came with the report's facts
-  std::vector<RawEvidence> unexplained = {};            // their symptoms, of which those facts rule out every cause
+  const System& facts;
+  const std::vector<Finding>& findings;
+  const Strings& ignored;
+  std::map<std::string_view, Outcome> outcomes = {};  // by cause
+  Strings passed = {};
+  std::vector<Undecided> undecided = {};
+  const System* logs = nullptr;               // the texts that came with the facts
+  std::vector<RawEvidence> unexplained = {};  // their symptoms, of which those facts rule out every cause
 };
 
 struct Verdict {

@@ -19,22 +19,22 @@ namespace gpudoctor {
 // `image`: a tree read through --root, where nothing ran. `log`: pasted text, which shows only a part of a machine.
 GPUDOCTOR_ENUM(FactSource, machine, image, log)
 
-// A native program that uses GPUs.
-struct Program {
+// A command on the PATH that uses GPUs.
+struct NativeProgram {
   std::string name;
   std::string path;
   GPUDOCTOR_FIELDS(name, path)
 };
 
-// Everything known about one machine. Probes, log readers and saved reports fill it; rules only read it.
+// Everything known about one machine. Probes, log readers and saved reports fill it; rules see it through System.
 struct Facts {
   FactSource source = FactSource::machine;
   std::vector<Device> devices;
   std::vector<Framework> frameworks;
-  std::vector<Program> programs;
+  std::vector<NativeProgram> programs;
   std::vector<Measurement> measurements;
   Benchmark benchmark;
-  System system;
+  SystemFacts system;
   Pci pci;
   Nvidia nvidia;
   Amd amd;

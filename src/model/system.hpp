@@ -92,7 +92,7 @@ struct StuckCall {
   GPUDOCTOR_FIELDS(api, call, library, how, detail)
 };
 
-struct System {
+struct SystemFacts {
   Cpu cpu;
   Memory memory;
   Os os;

@@ -55,7 +55,7 @@ class Stocktaker {
     return list.value_or({});
   }
 
-  void add_system(const System& system) {
+  void add_system(const SystemFacts& system) {
     add("system.os", system.os.name);
     add("system.kernel", system.os.kernel);
     add("system.glibc", system.os.glibc);

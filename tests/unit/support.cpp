@@ -44,7 +44,7 @@ NvmlDevice idle_nvml_device(const std::string& model, const std::string& capabil
 
 Facts machine_without_gpu() {
   Facts facts;
-  System& system = facts.system;
+  SystemFacts& system = facts.system;
   system.cpu = {known("Test CPU"), known("x86_64"), known(Strings{"sse4_2", "avx", "avx2", "fma"}), known(8), known(8)};
   system.memory = {known(std::int64_t{32} << 30), known(std::int64_t{24} << 30), known(std::int64_t{16} << 30)};
   system.os = {known("linux"), known("Ubuntu 22.04"),     known(Strings{"ubuntu", "debian"}),

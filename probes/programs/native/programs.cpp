@@ -4,9 +4,9 @@
 
 namespace gpudoctor {
 
-std::vector<Program> probe_programs(const Host& host) {
+std::vector<NativeProgram> probe_programs(const Host& host) {
   const Host searched = host.is_live() ? host : host.with_environment({{"PATH", "/usr/local/bin:/usr/bin"}});
-  std::vector<Program> programs;
+  std::vector<NativeProgram> programs;
   for (const std::string& name : gpu_commands()) {
     if (const auto path = searched.which(name)) programs.push_back({name, *path});
   }

@@ -6,6 +6,6 @@
 namespace gpudoctor {
 
 // The known GPU programs on PATH; in an image, in the usual folders. None is run.
-std::vector<Program> probe_programs(const Host& host);
+std::vector<NativeProgram> probe_programs(const Host& host);
 
 }  // namespace gpudoctor

@@ -21,7 +21,7 @@ Outcome judge_race(const DenseRace& race, const Device& gpu, int batch) {
 }  // namespace
 
 // One GPU that wins is enough: a laptop's integrated one need not.
-Outcome dense_too_small(const Facts& facts) {
+Outcome dense_too_small(const System& facts) {
   if (!facts.benchmark.dense) return not_applicable();
   Outcome outcome;
   for (const Device* gpu : gpus(facts))

@@ -1,7 +1,7 @@
 // The PCIe link while data crosses it. An idle link slows down and narrows by design.
 #include "rules/hardware/link.hpp"
 #include "knowledge/throughput.hpp"
-#include "rules/driver/cards.hpp"
+#include "resolve/cards.hpp"
 #include "rules/hardware/performance/rules.hpp"
 #include "rules/hardware/performance/score.hpp"
 
@@ -23,7 +23,7 @@ BusiestLink link_during_copies(const DeviceLoad& load) {
   return copied ? link : BusiestLink{};
 }
 
-const Measurement* fastest_copy(const Facts& facts, const Device& device) {
+const Measurement* fastest_copy(const System& facts, const Device& device) {
   const Measurement* best = nullptr;
   for (const Measurement& figure : facts.measurements)
     if (figure.device == device.name && figure.value && (figure.test == "upload" || figure.test == "download"))
@@ -31,7 +31,7 @@ const Measurement* fastest_copy(const Facts& facts, const Device& device) {
   return best;
 }
 
-Outcome judge_link(const Facts& facts, const BenchScore& card) {
+Outcome judge_link(const System& facts, const BenchScore& card) {
   const Measurement* copy = fastest_copy(facts, *card.device);
   if (!copy || is_joined_to_cpu(facts, *card.device)) return not_applicable();
   const GpuState& state = card.load->latest;
@@ -65,7 +65,7 @@ Outcome judge_link(const Facts& facts, const BenchScore& card) {
 
 }  // namespace
 
-Outcome kernels_narrow_link(const Facts& facts) {
+Outcome kernels_narrow_link(const System& facts) {
   Outcome outcome;
   for (const BenchScore& card : scores(facts)) outcome += judge_link(facts, card);
   return outcome;

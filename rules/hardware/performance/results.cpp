@@ -5,7 +5,7 @@
 namespace gpudoctor {
 namespace {
 
-Outcome judge_results(const Facts& facts, const Device& device) {
+Outcome judge_results(const System& facts, const Device& device) {
   RawFinding wrong = finding(cause::hardware_wrong_results);
   bool verified = false;
   for (const Measurement& figure : facts.measurements) {
@@ -28,7 +28,7 @@ Outcome judge_results(const Facts& facts, const Device& device) {
 
 }  // namespace
 
-Outcome kernels_wrong_results(const Facts& facts) {
+Outcome kernels_wrong_results(const System& facts) {
   Outcome outcome;
   for (const Device& device : facts.devices) outcome += judge_results(facts, device);
   return outcome;

@@ -7,11 +7,11 @@ namespace gpudoctor {
 // The rules that judge what our own kernels measured.
 std::vector<Rule> performance_rules();
 
-Outcome kernels_wrong_results(const Facts& facts);
-Outcome kernels_throttled(const Facts& facts);
-Outcome kernels_gpu_shared(const Facts& facts);
-Outcome kernels_slow(const Facts& facts);
-Outcome kernels_narrow_link(const Facts& facts);
-Outcome dense_too_small(const Facts& facts);
+Outcome kernels_wrong_results(const System& facts);
+Outcome kernels_throttled(const System& facts);
+Outcome kernels_gpu_shared(const System& facts);
+Outcome kernels_slow(const System& facts);
+Outcome kernels_narrow_link(const System& facts);
+Outcome dense_too_small(const System& facts);
 
 }  // namespace gpudoctor

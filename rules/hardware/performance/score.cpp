@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "knowledge/throughput.hpp"
-#include "rules/driver/cards.hpp"
+#include "resolve/cards.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -15,7 +15,7 @@ std::optional<double> expected_share(const Device& device, const Measurement& fi
   return healthy_share(device.architecture.value_or(""), figure.test);
 }
 
-const Measurement* best_conclusive(const Facts& facts, const Device& device, const std::string& test) {
+const Measurement* best_conclusive(const System& facts, const Device& device, const std::string& test) {
   const Measurement* best = nullptr;
   for (const Measurement& figure : facts.measurements)
     if (figure.device == device.name && figure.test == test && figure.conclusive && figure.value)
@@ -76,7 +76,7 @@ void BenchScore::cite_shortfall(RawFinding& draft) const {
   }
 }
 
-std::vector<BenchScore> scores(const Facts& facts) {
+std::vector<BenchScore> scores(const System& facts) {
   std::vector<BenchScore> all;
   for (const Device* device : gpus(facts)) {
     BenchScore score{device, nullptr, {}, {}, gets_only_a_share(facts, *device)};

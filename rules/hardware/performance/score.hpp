@@ -27,7 +27,7 @@ struct BenchScore {
 };
 
 // One for each GPU that `bench` ran on.
-std::vector<BenchScore> scores(const Facts& facts);
+std::vector<BenchScore> scores(const System& facts);
 
 std::string as_percent(double share);
 

@@ -169,7 +169,7 @@ Outcome judge_speed(const BenchScore& card, const std::vector<BenchScore>& all) 
 
 }  // namespace
 
-Outcome kernels_throttled(const Facts& facts) {
+Outcome kernels_throttled(const System& facts) {
   Outcome outcome;
   for (const BenchScore& card : scores(facts)) {
     if (card.computing.empty()) continue;
@@ -183,7 +183,7 @@ Outcome kernels_throttled(const Facts& facts) {
   return outcome;
 }
 
-Outcome kernels_gpu_shared(const Facts& facts) {
+Outcome kernels_gpu_shared(const System& facts) {
   Outcome outcome;
   for (const BenchScore& card : scores(facts)) {
     if (const auto draft = sharing_of(card)) {
@@ -195,7 +195,7 @@ Outcome kernels_gpu_shared(const Facts& facts) {
   return outcome;
 }
 
-Outcome kernels_slow(const Facts& facts) {
+Outcome kernels_slow(const System& facts) {
   Outcome outcome;
   const std::vector<BenchScore> all = scores(facts);
   for (const BenchScore& card : all) outcome += judge_speed(card, all);

@@ -10,11 +10,11 @@ Report diagnosed(const std::vector<Rule>& rules, const Strings& ignored = {}) {
 
 Outcome on_gpu(const char* id, int number) { return finding(id).about(Device{.name = cat("/device:GPU:", number)}); }
 
-const Rule lost_card{"hardware.fault", [](const Facts&) { return on_gpu("hardware.fault", 0); }};
-const Rule failed_start{"driver.init-failed", [](const Facts&) { return on_gpu("driver.init-failed", 0); }};
-const Rule failed_start_elsewhere{"driver.init-failed", [](const Facts&) { return on_gpu("driver.init-failed", 1); }};
-const Rule hot_card{"hardware.throttled", [](const Facts&) { return on_gpu("hardware.throttled", 1); }};
-const Rule wrong_wheel{"package.cpu-build", [](const Facts&) { return Outcome(finding("package.cpu-build")); }};
+const Rule lost_card{"hardware.fault", [](const System&) { return on_gpu("hardware.fault", 0); }};
+const Rule failed_start{"driver.init-failed", [](const System&) { return on_gpu("driver.init-failed", 0); }};
+const Rule failed_start_elsewhere{"driver.init-failed", [](const System&) { return on_gpu("driver.init-failed", 1); }};
+const Rule hot_card{"hardware.throttled", [](const System&) { return on_gpu("hardware.throttled", 1); }};
+const Rule wrong_wheel{"package.cpu-build", [](const System&) { return Outcome(finding("package.cpu-build")); }};
 
 }  // namespace
 
@@ -41,14 +41,14 @@ TEST_CASE("an ignored cause is listed and does not count") {
 
 TEST_CASE("an ignored cause takes its symptom along, and hides no other fault") {
   CHECK_FALSE(diagnosed({failed_start, lost_card}, {"hardware.fault"}).primary);
-  const Rule no_driver{"driver.missing", [](const Facts&) { return on_gpu("driver.missing", 0); }};
-  const Rule stub{"driver.stub", [](const Facts&) { return on_gpu("driver.stub", 0); }};
+  const Rule no_driver{"driver.missing", [](const System&) { return on_gpu("driver.missing", 0); }};
+  const Rule stub{"driver.stub", [](const System&) { return on_gpu("driver.stub", 0); }};
   CHECK(diagnosed({no_driver, stub}, {"driver.missing"}).primary == "driver.stub");
 }
 
 TEST_CASE("a doubt outranks a pass, and nothing judged is not healthy") {
-  const Report report = diagnosed({{"hardware.fault", [](const Facts&) { return pass(); }},
-                                   {"hardware.fault", [](const Facts&) { return undecided(no_permission()); }}});
+  const Report report = diagnosed({{"hardware.fault", [](const System&) { return pass(); }},
+                                   {"hardware.fault", [](const System&) { return undecided(no_permission()); }}});
   CHECK(report.passed.empty());
   CHECK(report.undecided.size() == 1);
   CHECK(report.status == Status::undecided);

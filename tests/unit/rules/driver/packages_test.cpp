@@ -7,13 +7,13 @@
 namespace gpudoctor::testing {
 namespace {
 
-Facts running(std::string_view ids, const char* version, const char* kernel = "6.8.0-1-generic",
-              Facts facts = nvidia_machine()) {
+System running(std::string_view ids, const char* version, const char* kernel = "6.8.0-1-generic",
+               Facts facts = nvidia_machine()) {
   facts.system.os.ids = known(words(ids));
   facts.system.os.version = known(version);
   facts.system.os.kernel = known(kernel);
   correlate_devices(facts);
-  return facts;
+  return resolve(facts);
 }
 
 Facts with_pascal(const char* driver = "580.95.05") { return nvidia_machine("NVIDIA GeForce GTX 1080", "6.1", driver); }
@@ -40,7 +40,7 @@ TEST_CASE("the headers are those of the kernel that runs") {
 }
 
 TEST_CASE("the driver's command is one that the distribution has") {
-  const auto command = [](const Facts& facts, std::optional<int> branch = {}) {
+  const auto command = [](const System& facts, std::optional<int> branch = {}) {
     return install_nvidia_driver(facts, branch).command;
   };
   CHECK(contains(command(running("arch", "", "6.12.41-1-lts")), "linux-lts-headers nvidia-open-dkms"));
@@ -54,7 +54,7 @@ TEST_CASE("the driver's command is one that the distribution has") {
 }
 
 TEST_CASE("a library comes from the branch that is loaded") {
-  const auto command = [](const Facts& facts) { return install_nvidia_library(facts, ComputeApi::native); };
+  const auto command = [](const System& facts) { return install_nvidia_library(facts, ComputeApi::native); };
   CHECK(command(running("fedora", "43", "", with_pascal())).ends_with("xorg-x11-drv-nvidia-cuda"));
   CHECK(command(running("fedora", "44", "", with_pascal())).ends_with("xorg-x11-drv-nvidia-580xx-cuda"));
   CHECK(command(running("arch", "", "", with_pascal())).empty());
@@ -67,7 +67,7 @@ TEST_CASE("an old compiler is offered only where it is packaged") {
 }
 
 TEST_CASE("Intel's runtime comes from Intel where the distribution has none") {
-  const auto remedy = [](const Facts& facts, ComputeApi api) { return install_intel_runtime(facts, api, {}); };
+  const auto remedy = [](const System& facts, ComputeApi api) { return install_intel_runtime(facts, api, {}); };
   CHECK(remedy(running("debian", "12"), ComputeApi::opencl).command.ends_with("intel-opencl-icd"));
   CHECK(
       contains(word(remedy(running("debian", "13"), ComputeApi::opencl).text, Language::en), "intel/compute-runtime"));

@@ -37,7 +37,7 @@ TEST_CASE("a Radeon on Windows gets AMD's torch, if that has its own code") {
   const Report report = judge(facts);
   CHECK(report.primary == "package.cpu-build");
   CHECK(contains(fix_text(finding_in(report, "package.cpu-build")), "'torch[device-gfx1201]==2.15.0+rocm10.2.0'"));
-  CHECK(!resolve({.platform = "windows-x86_64", .vendor = Vendor::amd, .cards = {"gfx90c"}}, {"torch"}).build);
+  CHECK(!pick_build({.platform = "windows-x86_64", .vendor = Vendor::amd, .cards = {"gfx90c"}}, {"torch"}).build);
 }
 
 TEST_CASE("only the device extras that exist are asked for") {
@@ -63,7 +63,7 @@ TEST_CASE("check never faults the code of a build that plan picks for a Radeon")
   for (const GfxTarget& card : gfx_targets()) {
     Facts facts = amd_machine(card.gfx);
     correlate_devices(facts);
-    const Resolution picked = resolve(target_of(facts), {"torch"});
+    const Resolution picked = pick_build(resolve(facts).target, {"torch"});
     if (!picked.build) continue;
     ++picks;
     INFO(card.gfx);

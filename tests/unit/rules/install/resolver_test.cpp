@@ -53,7 +53,7 @@ TEST_CASE("check never faults what plan picks, for any card, driver and Python" 
       for (const std::string& python : words("2.7 3.5 3.6 3.7 3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.15")) {
         facts.python.version = known(python);
         for (const Package& package : packages()) {
-          const Resolution picked = resolve(target_of(facts), {package.framework});
+          const Resolution picked = pick_build(resolve(facts).target, {package.framework});
           if (!picked.build) continue;
           ++picks;
           INFO(card.capability.text(), " ", driver, " ", python, " ", package.name, " ", picked.version);
@@ -82,7 +82,7 @@ TEST_CASE("every GPU build in the tables runs on some card") {
 TEST_CASE("the same check does fault a build that was picked for another card") {
   Facts pascal = nvidia_machine("GTX 1060", "6.1", "580.65.06");
   const Target ampere{.platform = "linux-x86_64", .cards = {"sm_86"}};
-  const Resolution picked = resolve(ampere, {.framework = "torch", .version = "2.8.0", .variant = "cu128"});
+  const Resolution picked = pick_build(ampere, {.framework = "torch", .version = "2.8.0", .variant = "cu128"});
   REQUIRE(picked.build);
   CHECK(has(faults_with(pascal, picked), "package.arch-missing"));
 }

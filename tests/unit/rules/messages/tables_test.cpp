@@ -99,7 +99,8 @@ std::set<std::string> symptoms_of_tables() {
 }  // namespace
 
 TEST_CASE("each derived sign follows from its log") {
-  for (const auto& sign : derived_signs()) CHECK_MESSAGE(Signs(facts_in(sign.second)).find(sign.first), sign.first);
+  for (const auto& sign : derived_signs())
+    CHECK_MESSAGE(Signs(resolve(facts_in(sign.second))).find(sign.first), sign.first);
 }
 
 TEST_CASE("every symptom and cause that a meaning names exists") {

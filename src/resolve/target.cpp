@@ -1,11 +1,11 @@
-#include "rules/install/target.hpp"
+#include "resolve/target.hpp"
 
 #include <algorithm>
 
 #include "knowledge/nvidia.hpp"
 #include "knowledge/rocm.hpp"
-#include "rules/driver/stack.hpp"
-#include "rules/rocm/override.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -14,7 +14,7 @@ bool is_integrated_radeon(const Device* card) { return card->vendor == Vendor::a
 
 // An integrated Radeon counts where it is the only kind of card: from RDNA 3 on, for which AMD publishes builds, and
 // before that for someone who has set ROCm up for it.
-bool is_worth_computing_on(const Facts& facts, const Device& card) {
+bool is_worth_computing_on(const System& facts, const Device& card) {
   if (card.vendor == Vendor::intel) return contains(card.model, "Arc") || !card.integrated;
   if (!is_integrated_radeon(&card)) return true;
   const bool chosen = has_framework_for(facts, Backend::rocm) || gfx_override_of(facts);
@@ -30,7 +30,7 @@ bool needs_jetpack(const Strings& cards) {
   return has(cards, "sm_53") || has(cards, "sm_62") || has(cards, "sm_72") || has(cards, "sm_87");
 }
 
-std::string platform_of(const Facts& facts, const Strings& cards) {
+std::string platform_of(const System& facts, const Strings& cards) {
   const Os& os = facts.system.os;
   if (needs_jetpack(cards)) return "jetson-aarch64";
   const std::string family = os.ids && has(*os.ids, "alpine") ? "musl" : os.family.value_or("linux");
@@ -43,9 +43,7 @@ Version ceiling_of(const Nvidia& nvidia) {
   return driver ? cuda_ceiling(Version(*driver)) : Version();
 }
 
-}  // namespace
-
-std::vector<const Device*> candidate_cards(const Facts& facts) {
+std::vector<const Device*> cards_to_build_for(const System& facts) {
   for (const Vendor vendor : {Vendor::nvidia, Vendor::amd, Vendor::intel}) {
     std::vector<const Device*> cards = gpus(facts, vendor);
     std::erase_if(cards, [&](const Device* card) { return !is_worth_computing_on(facts, *card); });
@@ -57,15 +55,13 @@ std::vector<const Device*> candidate_cards(const Facts& facts) {
   return {};
 }
 
-std::vector<const Device*> compute_cards(const Facts& facts) {
-  std::vector<const Device*> cards = candidate_cards(facts);
-  if (!is_rocm_set_up(facts)) std::erase_if(cards, is_integrated_radeon);
-  return cards;
-}
+}  // namespace
 
-Target target_of(const Facts& facts) {
-  Target target;
-  for (const Device* card : candidate_cards(facts)) {
+void resolve_target(System& facts) {
+  facts.compute_cards = facts.candidate_cards = cards_to_build_for(facts);
+  if (!is_rocm_set_up(facts)) std::erase_if(facts.compute_cards, is_integrated_radeon);
+  Target& target = facts.target;
+  for (const Device* card : facts.candidate_cards) {
     target.integrated_radeon = is_integrated_radeon(card);
     target.vendor = card->vendor;
     if (card->architecture) add_once(target.cards, *card->architecture);
@@ -78,7 +74,6 @@ Target target_of(const Facts& facts) {
   target.rocm_code = facts.amd.rocm_targets.value_or({});
   target.wsl = bool(facts.system.wsl);
   target.gfx_overridden = bool(gfx_override_of(facts));
-  return target;
 }
 
 Version capability_of(std::string_view card) {

@@ -1,29 +1,25 @@
-#include "rules/driver/cards.hpp"
+#include "resolve/cards.hpp"
 
 #include <algorithm>
 
 #include "base/pattern.hpp"
 #include "knowledge/nvidia.hpp"
 #include "knowledge/xid.hpp"
-#include "rules/driver/stack.hpp"
+#include "resolve/driver.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
 
 namespace gpudoctor {
 namespace {
 
-std::vector<DeviceNode> open_card_nodes(const Facts& facts) {
+std::vector<DeviceNode> open_card_nodes(const System& facts) {
   std::vector<DeviceNode> nodes = nvidia_card_nodes(facts);
   std::erase_if(nodes, [](const DeviceNode& node) { return node.access != NodeAccess::allowed; });
   return nodes;
 }
 
-// Before the first start there may be no nodes.
-std::size_t cards_to_start(const Facts& facts) {
-  const std::size_t nodes = open_card_nodes(facts).size();
-  return nodes > 0 ? nodes : gpus(facts, Vendor::nvidia).size();
-}
-
 // A GeForce or a workstation card has no such suffix (NVIDIA/open-gpu-kernel-modules, g_nv_name_released.h).
-bool is_vgpu(const Facts& facts, const Device& card) {
+bool is_vgpu(const System& facts, const Device& card) {
   const NvmlDevice* managed = nvml_view(facts, card);
   if (managed && managed->virtualization) return managed->virtualization.is(Virtualization::vgpu);
   static const Pattern profile(R"(^(?:GRID|NVIDIA) .*-\d+[ABCQ](?:ME)?$)");
@@ -44,14 +40,42 @@ bool has_node_among(const PciGpu* on_bus, const std::vector<DeviceNode>& nodes) 
 
 }  // namespace
 
-bool is_any_node_refused(const Facts& facts) {
+bool driver_serves(const System& facts, const Device& card) {
+  const NvmlDevice* managed = nvml_view(facts, card);
+  return card.cuda_ordinal || (managed && managed->status.value_or(0) == 0);
+}
+
+bool is_masked_out(const System& facts, const Device& card) {
+  return !card.cuda_ordinal && cuda_works(facts) && variable(facts, "CUDA_VISIBLE_DEVICES");
+}
+
+bool is_held_by_other_module(const System& facts, const Device& card) {
+  const PciGpu* on_bus = pci_view(facts, card);
+  if (!on_bus || !on_bus->driver) return false;
+  return has({"nouveau", "nova_core", "novacore", "nvidiafb", "radeon", "vfio_pci", "pci_stub", "pciback"},
+             replace_all(lower(*on_bus->driver), "-", "_"));
+}
+
+bool is_meant_for_compute(const System& facts, const Device& card) {
+  if (!card.integrated || card.vendor == Vendor::nvidia) return true;
+  bool has_discrete = false;
+  for (const Device* other : gpus(facts)) {
+    if (other->integrated) continue;
+    if (other->vendor == card.vendor) return false;
+    has_discrete = true;
+  }
+  if (is_wanted(facts, card.vendor)) return true;
+  return !has_discrete && (opencl_user(facts) || (card.vendor == Vendor::amd && facts.amd.rocm_version));
+}
+
+bool is_any_node_refused(const System& facts) {
   const auto nodes = nodes_matching(facts, "/dev/nv*");
   // The files under nvidia-caps are for root by design.
   return std::ranges::any_of(
       nodes, [](const DeviceNode& node) { return node.access != NodeAccess::allowed && !contains(node.path, "caps"); });
 }
 
-bool is_confined(const Facts& facts) {
+bool is_confined(const System& facts) {
   return facts.system.container || is_scheduled_job(facts) || is_any_node_refused(facts);
 }
 
@@ -61,7 +85,7 @@ bool have_no_nvswitch(const std::vector<const Device*>& cards) {
 
 // Every card on the host's bus shows in sysfs. In /proc/driver the container toolkit shows only the cards that it
 // gave, and CDI and Slurm show all (NVIDIA/libnvidia-container, src/nvc_mount.c).
-bool is_withheld(const Facts& facts, const Device& card) {
+bool is_withheld(const System& facts, const Device& card) {
   const PciGpu* on_bus = pci_view(facts, card);
   const std::vector<DeviceNode> given = open_card_nodes(facts);
   if (!on_bus || !on_bus->driver.is("nvidia") || given.empty() || driver_serves(facts, card)) return false;
@@ -78,18 +102,18 @@ bool is_withheld(const Facts& facts, const Device& card) {
   return owners >= std::ssize(given);
 }
 
-bool was_given(const Facts& facts, const Device& card) {
+bool was_given(const System& facts, const Device& card) {
   const std::vector<DeviceNode> given = open_card_nodes(facts);
   return given.size() < gpus(facts, Vendor::nvidia).size() && has_node_among(pci_view(facts, card), given);
 }
 
-bool is_in_guest(const Facts& facts, const Device& card) {
+bool is_in_guest(const System& facts, const Device& card) {
   const NvmlDevice* managed = nvml_view(facts, card);
   return is_vgpu(facts, card) || (managed && managed->virtualization.is(Virtualization::passthrough));
 }
 
 // A fixed-share vGPU gets its share even of an idle card, and a guest cannot read the host's policy (nvml.h).
-bool gets_only_a_share(const Facts& facts, const Device& card) {
+bool gets_only_a_share(const System& facts, const Device& card) {
   constexpr double nearly_all_percent = 90;
   const auto cores = parse_double(variable(facts, "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE").value_or(""));
   return card.vendor == Vendor::nvidia && (is_vgpu(facts, card) || cores.value_or(100) < nearly_all_percent);
@@ -102,17 +126,17 @@ bool is_on_grace(const NvmlDevice& card) {
   return superchip.found_in(card.model);
 }
 
-bool is_joined_to_cpu(const Facts& facts, const Device& card) {
+bool is_joined_to_cpu(const System& facts, const Device& card) {
   const NvmlDevice* managed = nvml_view(facts, card);
   return card.integrated || (managed && is_on_grace(*managed));
 }
 
-bool has_memory_of_its_own(const Facts& facts, const Device& card) {
+bool has_memory_of_its_own(const System& facts, const Device& card) {
   const NvmlDevice* managed = nvml_view(facts, card);
   return !is_joined_to_cpu(facts, card) && !(managed && managed->mig_enabled.is(true));
 }
 
-bool may_be_starting(const Facts& facts, const StuckCall& stuck) {
+bool may_be_starting(const System& facts, const StuckCall& stuck) {
   static const Pattern starts_cards("^cuInit|^nvmlInit|^nvmlDeviceGet(?:Count|HandleBy)|GetPlatformIDs");
   const bool of_nvidia = stuck.api != "opencl" || contains(stuck.library, "nvidia");
   const auto cards = static_cast<double>(cards_to_start(facts));
@@ -123,19 +147,10 @@ bool may_be_starting(const Facts& facts, const StuckCall& stuck) {
   return parse_double(stuck.detail).value_or(0) < start + longest_opening_per_card * cards;
 }
 
-Message why_still_starting(const Facts& facts, const StuckCall& stuck) {
-  const std::size_t cards = cards_to_start(facts);
-  return say("driver.still-starting")
-      .with("call", stuck.call)
-      .with("waited", stuck.detail)
-      .with("cards", cards)
-      .with("timeout", fixed(default_timeout(cards), 0));
-}
-
-Outcome still_starting(const Facts& facts, const StuckCall& stuck) {
-  Outcome outcome = undecided(why_still_starting(facts, stuck));
-  outcome.undecided_reasons.front().missing = absent(stuck.how, stuck.call, stuck.detail);
-  return outcome;
+// Before the first start there may be no nodes.
+std::size_t cards_to_start(const System& facts) {
+  const std::size_t nodes = open_card_nodes(facts).size();
+  return nodes > 0 ? nodes : gpus(facts, Vendor::nvidia).size();
 }
 
 }  // namespace gpudoctor

@@ -1,11 +1,9 @@
-#include "rules/package/stack.hpp"
+#include "resolve/programs.hpp"
 
 #include <algorithm>
 
 #include "knowledge/build_tag.hpp"
 #include "knowledge/packages.hpp"
-#include "rules/causes.hpp"
-#include "rules/install/target.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -16,7 +14,7 @@ void fill_in(Framework& framework, const BuildTag& tag) {
   if (!framework.runtime_version && framework.backend == tag.backend) framework.runtime_version = tag.runtime;
 }
 
-std::vector<const Distribution*> distributions_of(const Facts& facts, std::string_view name) {
+std::vector<const Distribution*> distributions_of(const System& facts, std::string_view name) {
   std::vector<const Distribution*> found;
   if (!facts.python.distributions) return found;
   for (const Distribution& distribution : *facts.python.distributions) {
@@ -26,21 +24,21 @@ std::vector<const Distribution*> distributions_of(const Facts& facts, std::strin
   return found;
 }
 
-bool lists_nvidia_packages(const Facts& facts) {
+bool lists_nvidia_packages(const System& facts) {
   const auto& listed = facts.python.distributions;
   return listed &&
          std::ranges::any_of(*listed, [](const Distribution& one) { return one.name.starts_with("nvidia-cu"); });
 }
 
 // What PyPI serves under this name and version. Where the system is unknown, only if Linux and Windows agree.
-const Build* build_on_pypi(const Facts& facts, const Distribution& package) {
-  const Build* build = build_of(package.name, package.version, target_of(facts).platform);
+const Build* build_on_pypi(const System& facts, const Distribution& package) {
+  const Build* build = build_of(package.name, package.version, facts.target.platform);
   if (!build || facts.system.os.family || lists_nvidia_packages(facts)) return build;
   const Build* windows = build_of(package.name, package.version, "windows-x86_64");
   return windows && windows->backend == build->backend ? build : nullptr;
 }
 
-const Build* published_build(const Facts& facts, const Installed& framework, bool has_twin) {
+const Build* published_build(const System& facts, const Program& framework, bool has_twin) {
   const Distribution* package = framework.package;
   if (is_prerelease(framework.version) || (package && package->installer == Installer::conda)) return nullptr;
   const Version runtime(framework.runtime_version.value_or(""));
@@ -52,7 +50,7 @@ const Build* published_build(const Facts& facts, const Installed& framework, boo
   return build && build->backend == framework.backend.value_or(build->backend) ? build : nullptr;
 }
 
-void read_names(Installed& framework, const std::vector<const Distribution*>& packages) {
+void read_names(Program& framework, const std::vector<const Distribution*>& packages) {
   fill_in(framework, parse_build_tag(local_tag(framework.version)));
   for (const Distribution* package : packages) {
     // Of twins either may be on disk, but JAX's packages all count.
@@ -64,7 +62,7 @@ void read_names(Installed& framework, const std::vector<const Distribution*>& pa
 }
 
 // Numba is built with no CUDA. What counts is the release of the NVVM that it compiles with.
-std::optional<std::string> nvvm_release(const Facts& facts, const Framework& numba) {
+std::optional<std::string> nvvm_release(const System& facts, const Framework& numba) {
   if (numba.libraries.empty() || !numba.libraries.front().path) return {};
   const NeededLibrary& nvvm = numba.libraries.front();
   const auto release = [](const std::string& version) { return Version(version).first(2).text(); };
@@ -79,7 +77,7 @@ std::optional<std::string> nvvm_release(const Facts& facts, const Framework& num
   return {};
 }
 
-void complete(const Facts& facts, Installed& framework) {
+void complete(const System& facts, Program& framework) {
   const auto packages = distributions_of(facts, framework.name);
   framework.package = find_distribution(facts.python, framework.distribution.value_or(""));
   if (!framework.package && !packages.empty()) framework.package = packages.front();
@@ -104,8 +102,8 @@ void complete(const Facts& facts, Installed& framework) {
 
 }  // namespace
 
-std::vector<Installed> installed_frameworks(const Facts& facts) {
-  std::vector<Installed> all;
+std::vector<Program> resolve_programs(const System& facts) {
+  std::vector<Program> all;
   for (const Framework& framework : facts.frameworks) all.push_back({framework});
   for (const GpuPackage& known : gpu_packages()) {
     const auto packages = distributions_of(facts, known.name);
@@ -113,42 +111,13 @@ std::vector<Installed> installed_frameworks(const Facts& facts) {
     const Distribution& first = *packages.front();
     all.push_back({{.name = known.name, .version = first.version, .source = first.source, .line = first.line}});
   }
-  for (Installed& framework : all) complete(facts, framework);
+  for (Program& framework : all) complete(facts, framework);
   return all;
 }
 
-const Installed* installed_named(const std::vector<Installed>& frameworks, std::string_view name) {
-  const auto found = std::ranges::find_if(frameworks, [name](const Installed& one) { return one.name == name; });
-  return found == frameworks.end() ? nullptr : &*found;
-}
-
-Outcome for_each_framework(const Facts& facts, Outcome (*judge)(const Facts&, const Installed&)) {
-  Outcome outcome;
-  for (const Installed& framework : installed_frameworks(facts)) {
-    Outcome own = judge(facts, framework);
-    for (UndecidedReason& doubt : own.undecided_reasons) doubt.framework = framework.name;
-    outcome += own;
-  }
-  return outcome;
-}
-
-RawFinding finding_about(const Facts& facts, const Framework& framework, std::string cause_id) {
-  return finding(std::move(cause_id)).about(facts.python, framework.extends.value_or(framework.name));
-}
-
-Message say_of(const Framework& framework, std::string key) {
-  return say(std::move(key)).with("package", package_title(framework.name)).with("version", framework.version);
-}
-
-std::string backend_label(const Framework& framework) {
-  const std::string title = framework.backend ? backend_title(*framework.backend) : "?";
-  return framework.runtime_version ? cat(title, ' ', *framework.runtime_version) : title;
-}
-
-bool decides_gpu_use(std::string_view cause_id) {
-  return has({cause::package_cpu_build, cause::package_arch_missing, cause::package_fails_to_run, cause::driver_too_old,
-              cause::library_missing, cause::opencl_no_platform, cause::opencl_no_gpu_device},
-             cause_id);
+const Program* find_program(const System& facts, std::string_view name) {
+  const auto found = std::ranges::find(facts.programs, name, &Program::name);
+  return found == facts.programs.end() ? nullptr : &*found;
 }
 
 std::string_view api_of(Backend backend) {
@@ -165,14 +134,10 @@ std::optional<Vendor> vendor_of_backend(std::optional<Backend> backend) {
   return {};
 }
 
-bool knows_all_cards(const Facts& facts) {
-  return facts.source == FactSource::machine || (facts.source == FactSource::image && facts.pci.gpus);
-}
-
-std::optional<bool> has_card_for(const Facts& facts, const Framework& framework) {
+std::optional<bool> has_card_for(const System& facts, const Framework& framework) {
   const auto vendor = vendor_of_backend(framework.backend);
   if (!(vendor ? gpus(facts, *vendor) : gpus(facts)).empty()) return true;
-  return knows_all_cards(facts) ? std::optional(false) : std::nullopt;
+  return facts.known.all_cards ? std::optional(false) : std::nullopt;
 }
 
 bool is_prerelease(std::string_view version) {
@@ -192,6 +157,28 @@ bool built_for_another_runtime(const Framework& extension, const Framework& base
   const bool refuses = extension.name == "torchaudio" && release >= Version{0, 13} && release < Version{2, 11, 1};
   const bool exact = own.size() > 1 && other.size() > 1 && (refuses || own[0] < 11);
   return own.first(exact ? 2 : 1) != other.first(exact ? 2 : 1);
+}
+
+bool has_framework_for(const System& facts, Backend backend) {
+  return std::ranges::any_of(facts.frameworks,
+                             [backend](const Framework& framework) { return framework.backend == backend; });
+}
+
+bool is_rocm_set_up(const System& facts) { return facts.amd.rocm_version || has_framework_for(facts, Backend::rocm); }
+
+std::optional<std::string> opencl_user(const System& facts) {
+  for (const Framework& framework : facts.frameworks) {
+    if (framework.backend == Backend::opencl) return framework.name;
+  }
+  for (const char* name : {"pyopencl", "plaidml"}) {
+    if (find_distribution(facts.python, name)) return name;
+  }
+  return std::nullopt;
+}
+
+bool is_wanted(const System& facts, Vendor vendor) {
+  return (vendor == Vendor::amd && has_framework_for(facts, Backend::rocm)) ||
+         (vendor == Vendor::intel && has_framework_for(facts, Backend::xpu));
 }
 
 }  // namespace gpudoctor

@@ -1,0 +1,29 @@
+// The programs that want a GPU, and what they want of it.
+#pragma once
+
+#include "resolve/system.hpp"
+
+namespace gpudoctor {
+
+// Needs `facts.target`, since a version names another build on each platform.
+std::vector<Program> resolve_programs(const System& facts);
+const Program* find_program(const System& facts, std::string_view name);
+
+// "cuda", "rocm" or "opencl"; empty where any API that opens the card will do.
+std::string_view api_of(Backend backend);
+std::optional<Vendor> vendor_of_backend(std::optional<Backend> backend);
+// Whether the machine has a card for this build; empty where the list of cards may lack it.
+std::optional<bool> has_card_for(const System& facts, const Framework& framework);
+// A nightly or a build from source, whose version follows no table.
+bool is_prerelease(std::string_view version);
+// Whether an extension was built for another back end or CUDA than the framework under it.
+bool built_for_another_runtime(const Framework& extension, const Framework& base);
+
+bool has_framework_for(const System& facts, Backend backend);
+bool is_rocm_set_up(const System& facts);
+// The installed package that computes through OpenCL, if there is one.
+std::optional<std::string> opencl_user(const System& facts);
+// Whether a framework is built for AMD's or Intel's cards.
+bool is_wanted(const System& facts, Vendor vendor);
+
+}  // namespace gpudoctor

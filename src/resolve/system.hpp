@@ -1,0 +1,70 @@
+// What the rules see: the facts, and what follows from several of them together.
+#pragma once
+
+#include "knowledge/frameworks.hpp"
+#include "model/facts.hpp"
+
+namespace gpudoctor {
+
+// How far the facts reach. Where one of these is false, what is not listed may still be there.
+struct Coverage {
+  bool all_cards = false;
+  bool all_packages = false;   // with no interpreter listed, there is none
+  bool all_nodes = false;      // under /dev
+  bool files = false;          // libraries, packages and toolkits were looked for on the disk, and read
+  bool drivers_asked = false;  // `Device::usable` is observed, and a card that an API does not list is closed to it
+  bool runtime = false;  // it was started, and has what comes then: /proc, variables, mounts, a container's driver
+  bool state_after_events = false;  // the cards were looked at after the last kernel event
+  bool processor = false;           // `system.cpu` is the one that runs the programs
+};
+
+// Something that wants a GPU. What its files or a log leave unsaid is filled in from the published builds.
+struct Program : Framework {
+  const Distribution* package = nullptr;
+  const Build* published = nullptr;  // null for conda's builds, nightlies and releases that the tables lack
+  bool assumed_backend = false;      // from its version alone
+  bool assumed_architectures = false;
+};
+
+// What decides which build fits a machine. Every part may be unknown.
+struct Target {
+  std::string platform;  // linux-x86_64, windows-x86_64, macos-aarch64; linux-x86_64 where the facts do not say
+  Version python;
+  Version glibc;
+  std::optional<Vendor> vendor;    // of the cards to compute on; empty with no GPU, or none known
+  Strings cards;                   // their architectures, where known: sm_86, gfx1030
+  Version cuda_ceiling;            // the newest CUDA that the driver supports
+  Version rocm;                    // the installed release
+  Strings rocm_code;               // the cards that its libraries have code for, where they could be read
+  bool integrated_radeon = false;  // the cards are, so that a GPU build gains little
+  bool wsl = false;
+  bool gfx_overridden = false;  // HSA_OVERRIDE_GFX_VERSION is set
+};
+
+// It points into itself, and so is moved and never copied.
+class System : public Facts {
+ public:
+  System(System&&) = default;
+
+  Coverage known;
+  std::vector<Program> programs;  // in place of the list of commands in Facts
+  Strings unread_programs;  // native ones, of which only the name is known
+  // The cards that a build is chosen for: all of one vendor, and no weak integrated one.
+  std::vector<const Device*> candidate_cards;
+  // Those of them that a program is expected to use, which an integrated Radeon is only once ROCm is set up.
+  std::vector<const Device*> compute_cards;
+  Target target;
+  bool may_have_unlisted_card = false;  // so that a driver's message is evidence of a card
+  bool gpu_users_are_others = false;    // else the processes on a GPU may be the user's own job
+  bool asked_about_opencl = false;      // whatever is installed
+
+ private:
+  explicit System(Facts facts) : Facts(std::move(facts)) {}
+  friend System resolve(Facts facts);
+  // A rule asks `known` for what it needs to know.
+  using Facts::source;
+};
+
+System resolve(Facts facts);
+
+}  // namespace gpudoctor
