@@ -3,10 +3,8 @@
 #include "os/os.hpp"
 #include "os/process.hpp"
 #include "os/trust.hpp"
+#include "probes/apis/apis.hpp"
 #include "probes/apis/cold_start.hpp"
-#include "probes/apis/nvidia.hpp"
-#include "probes/apis/opencl/environment.hpp"
-#include "probes/apis/opencl/opencl.hpp"
 #include "probes/bench/kernels.hpp"
 #include "probes/platform.hpp"
 #include "probes/programs/native/programs.hpp"
@@ -30,27 +28,23 @@ Facts collect(const Host& host, const ProbeOptions& probe_options, RunningProces
   const RunningProcess own_client =
       client || probe_options.kernels || probe_options.deep ? open_driver_client(host) : nullptr;
   if (client) *client = own_client;
-  std::vector<StuckCall> stuck_in_nvidia;
-  std::vector<StuckCall> stuck_in_opencl;
-  in_parallel({
-      [&] {
-        if (probe_options.drivers && host.is_live()) stuck_in_nvidia = ask_nvidia_drivers(host, facts.nvidia, deadline);
-      },
-      [&] {
-        if (probe_options.opencl) stuck_in_opencl = probe_opencl(host, facts.opencl, deadline);
-      },
-      [&] {
-        if (probe_options.toolkits) facts.toolkits = probe_toolkits(host, deadline);
-      },
-      [&] {
-        if (!probe_options.python) return;
-        probe_python(host, probe_options, facts);
-        facts.programs = probe_programs(host);
-      },
-  });
-  facts.stuck_calls = std::move(stuck_in_nvidia);
-  facts.stuck_calls.insert(facts.stuck_calls.end(), stuck_in_opencl.begin(), stuck_in_opencl.end());
-  if (probe_options.opencl) facts.opencl.environment = probe_environment_opencl(host, facts);
+  std::vector<std::function<void()>> jobs{[&] {
+                                            if (probe_options.toolkits) facts.toolkits = probe_toolkits(host, deadline);
+                                          },
+                                          [&] {
+                                            if (!probe_options.python) return;
+                                            probe_python(host, probe_options, facts);
+                                            facts.programs = probe_programs(host);
+                                          }};
+  std::map<std::string, std::vector<StuckCall>> stuck;  // of each API that is asked
+  for (const Api& api : apis()) {
+    if (api.probe && (api.slow ? probe_options.slow_apis : probe_options.drivers))
+      jobs.emplace_back([&, calls = &stuck[api.name]] { *calls = api.probe(host, facts, deadline); });
+  }
+  in_parallel(jobs);
+  for (const auto& [name, calls] : stuck) facts.stuck_calls.insert(facts.stuck_calls.end(), calls.begin(), calls.end());
+  for (const Api& api : apis())
+    if (api.finish && stuck.contains(api.name)) api.finish(host, facts);
   probe_fabric_manager(host, facts);
   correlate_devices(facts);
   // After NVML was asked, so that the trial does not count as another user of the card.

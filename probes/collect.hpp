@@ -7,8 +7,8 @@ namespace gpudoctor {
 
 // Which probes to run. The system, its PCI bus and the drivers' files are always read.
 struct ProbeOptions {
-  bool drivers = true;  // ask CUDA and NVML
-  bool opencl = true;
+  bool drivers = true;  // ask the APIs that load quickly
+  bool slow_apis = true;
   bool toolkits = true;
   bool python = true;
   bool kernels = true;

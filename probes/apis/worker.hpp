@@ -17,7 +17,7 @@ void publish(const T& value) {
 }
 
 struct WorkerJob {
-  std::string name;  // as registered in probes/apis/workers.cpp
+  std::string name;  // as in Api::workers
   std::string request = {};
   Environment environment = {};
   double deadline = 0;

@@ -1,10 +1,7 @@
 #include "probes/bench/routes.hpp"
 
-#include "probes/apis/opencl/opencl.hpp"
-#include "probes/apis/opencl/opencl_api.hpp"
-#include "probes/apis/vendor_library.hpp"
+#include "probes/apis/apis.hpp"
 #include "probes/bench/sensors.hpp"
-#include "probes/platform.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -16,6 +13,8 @@ bool is_on_amdgpu(const Facts& facts, const Device& device) {
   const PciGpu* pci = pci_view(facts, device);
   return pci && pci->driver.is("amdgpu");
 }
+
+}  // namespace
 
 KernelJob job_for(const Facts& facts, const Device& device, const std::string& api) {
   KernelJob job{.device = device.name, .api = api, .pci_address = device.pci_address.value_or("")};
@@ -32,37 +31,11 @@ KernelJob job_for(const Facts& facts, const Device& device, const std::string& a
   return job;
 }
 
-// A vendor's own runtime is faster than Mesa's, where both have the card.
-std::optional<Route> opencl_route(const Host& host, const Facts& facts, const Device& device) {
-  std::optional<Route> mesa;
-  for (const Icd& icd : facts.opencl.icds.value_or({})) {
-    const std::vector<OpenclPlatform> platforms = icd.platforms.value_or({});
-    for (int platform = 0; platform < std::ssize(platforms); ++platform) {
-      for (int ordinal = 0; ordinal < std::ssize(platforms[platform].devices); ++ordinal) {
-        if (platforms[platform].devices[ordinal].device != device.name) continue;
-        Route route{job_for(facts, device, "opencl"), environment_for_icd(host, icd), icd.library};
-        route.owner = clearance_for_icd(host, icd).owner;
-        route.job.platform = platform;
-        route.job.ordinal = ordinal;
-        if (!has({"clover", "rusticl"}, lower(platforms[platform].name))) return route;
-        mesa = route;
-      }
-    }
-  }
-  return mesa;
-}
-
-}  // namespace
-
 std::vector<Route> routes_to(const Host& host, const Facts& facts, const Device& device) {
   std::vector<Route> routes;
-  if (device.type == DeviceType::CPU) routes.push_back({job_for(facts, device, "native"), host.environment(), {}});
-  if (const CudaDevice* cuda = cuda_view(facts, device)) {
-    routes.push_back({job_for(facts, device, "cuda"), host.environment(), facts.nvidia.cuda.library.value_or("")});
-    routes.back().owner = clearance_to_load(host, library_names(VendorLibrary::cuda)).owner;
-    routes.back().job.ordinal = cuda->ordinal;
+  for (const Api& api : apis()) {
+    if (auto route = api.route ? api.route(host, facts, device) : std::nullopt) routes.push_back(std::move(*route));
   }
-  if (auto opencl = opencl_route(host, facts, device)) routes.push_back(std::move(*opencl));
   return routes;
 }
 

@@ -14,6 +14,8 @@ struct Route {
   std::optional<Account> owner = {};  // of that library, where root may not load it
 };
 
+// With what the facts say of the device.
+KernelJob job_for(const Facts& facts, const Device& device, const std::string& api);
 // The most direct first, and one for each API.
 std::vector<Route> routes_to(const Host& host, const Facts& facts, const Device& device);
 

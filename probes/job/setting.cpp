@@ -101,7 +101,7 @@ Facts collect_for_job(const Host& host, const Traits& program, const JobProbeOpt
       host.with_environment(environment_to_probe_with(host, program.details.environment, probe_options.sampler_folder));
   const auto interpreter = probe_options.whole_environment ? interpreter_of(seen, program.details) : std::nullopt;
   Facts facts = collect(seen, {.drivers = probe_options.drivers,
-                               .opencl = probe_options.whole_environment,
+                               .slow_apis = probe_options.whole_environment,
                                .toolkits = probe_options.whole_environment,
                                .python = interpreter.has_value(),
                                .kernels = false,

@@ -1,8 +1,6 @@
 // Cards whose mode admits no further process.
 #include <algorithm>
 
-#include "resolve/cards.hpp"
-#include "resolve/driver.hpp"
 #include "rules/access/rules.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"

@@ -1,9 +1,6 @@
 // Device files that this user may not open.
 #include <algorithm>
 
-#include "resolve/cards.hpp"
-#include "resolve/driver.hpp"
-#include "resolve/platform.hpp"
 #include "rules/access/rules.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"

@@ -1,9 +1,6 @@
 // GPUs that a variable or a scheduler keeps from the program.
 #include <algorithm>
 
-#include "resolve/cards.hpp"
-#include "resolve/driver.hpp"
-#include "resolve/platform.hpp"
 #include "rules/access/mask.hpp"
 #include "rules/access/rules.hpp"
 #include "rules/causes.hpp"

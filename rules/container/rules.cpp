@@ -3,10 +3,7 @@
 
 #include <algorithm>
 
-#include "resolve/cards.hpp"
-#include "resolve/driver.hpp"
-#include "resolve/platform.hpp"
-#include "resolve/programs.hpp"
+#include "knowledge/packages.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 
@@ -123,7 +120,7 @@ Outcome small_shm(const System& facts) {
   if (!size) return undecided(size);
   if (*size > dockers_default_shm) return pass();
   const bool has_loader_workers =
-      find_framework(facts.frameworks, "torch") || find_framework(facts.frameworks, "paddle");
+      std::ranges::any_of(facts.frameworks, [](const Framework& one) { return has_trait(one, Trait::loader_workers); });
   return finding(cause::container_shm_small)
       .as(has_loader_workers ? Severity::warning : Severity::info)
       .because(say("container.shm-size").with("size", format_bytes(*size)), size);

@@ -1,9 +1,6 @@
 // Under WSL the GPU belongs to Windows, which lends /dev/dxg and its own libraries.
 #include <algorithm>
 
-#include "resolve/driver.hpp"
-#include "resolve/platform.hpp"
-#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/container/rules.hpp"
 #include "rules/driver/evidence.hpp"

@@ -1,6 +1,4 @@
 // What Windows itself says of a card: the problem code that Device Manager shows.
-#include "resolve/cards.hpp"
-#include "resolve/platform.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"

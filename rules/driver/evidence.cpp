@@ -1,10 +1,6 @@
 #include "rules/driver/evidence.hpp"
 
-#include <algorithm>
-
 #include "knowledge/nvidia.hpp"
-#include "resolve/cards.hpp"
-#include "resolve/programs.hpp"
 
 namespace gpudoctor {
 namespace {

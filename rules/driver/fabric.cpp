@@ -1,8 +1,6 @@
 // CUDA's error 802: something that has to be ready before CUDA is not.
 #include <algorithm>
 
-#include "resolve/cards.hpp"
-#include "resolve/driver.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/rules.hpp"

@@ -1,10 +1,6 @@
 // The driver's user-space half: is it there, is it the real one, and does it match the module?
 #include <algorithm>
 
-#include "resolve/cards.hpp"
-#include "resolve/driver.hpp"
-#include "resolve/platform.hpp"
-#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/packages.hpp"

@@ -2,9 +2,6 @@
 #include <algorithm>
 
 #include "knowledge/nvidia.hpp"
-#include "resolve/cards.hpp"
-#include "resolve/driver.hpp"
-#include "resolve/platform.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/packages.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "knowledge/nvidia.hpp"
-#include "resolve/platform.hpp"
 #include "rules/driver/packages.hpp"
 
 namespace gpudoctor {

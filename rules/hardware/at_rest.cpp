@@ -1,6 +1,5 @@
 // Clocks and the link, from one look at a card that is under no load of ours. At rest both drop by design.
 #include "knowledge/throughput.hpp"
-#include "resolve/cards.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/hardware/link.hpp"

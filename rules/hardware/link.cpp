@@ -1,7 +1,6 @@
 #include "rules/hardware/link.hpp"
 
 #include "knowledge/throughput.hpp"
-#include "resolve/cards.hpp"
 #include "rules/causes.hpp"
 
 namespace gpudoctor {

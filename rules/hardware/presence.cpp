@@ -1,10 +1,6 @@
 // Is there a GPU to compute on, and is it the one in use?
 #include <algorithm>
 
-#include "resolve/cards.hpp"
-#include "resolve/driver.hpp"
-#include "resolve/platform.hpp"
-#include "resolve/programs.hpp"
 #include "rules/access/mask.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
-#include "resolve/target.hpp"
 #include "rules/install/resolver.hpp"
 
 namespace gpudoctor {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/install/fit.hpp"
 #include "rules/library/library.hpp"
@@ -45,12 +44,12 @@ std::optional<Program> installed_gpu_build(const System& facts, const std::strin
   return has_card_for(facts, *installed) == true ? std::optional(*installed) : std::nullopt;
 }
 
-bool is_worth_keeping(const System& facts, const Program& installed, const Target& target, const Wish& wish) {
+bool is_worth_keeping(const System& facts, const Program& installed, const Wish& wish) {
   if (!wish.version.empty()) return false;
-  const Resolution picked = pick_build(target, wish);
+  const Resolution picked = pick_build(facts.target, wish);
   if (!wish.variant.empty() && !(picked.build && is_of_kind(installed, *picked.build))) return false;
   const bool uses_gpu =
-      picked.build && picked.build->backend != Backend::cpu && !lacks_system_rocm(*picked.build, target);
+      picked.build && picked.build->backend != Backend::cpu && !lacks_system_rocm(*picked.build, facts.target);
   return !(uses_gpu && Version(picked.version) > Version(installed.version)) && is_sound(facts, installed);
 }
 

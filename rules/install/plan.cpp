@@ -6,8 +6,6 @@
 #include "knowledge/build_tag.hpp"
 #include "knowledge/nvidia.hpp"
 #include "knowledge/rocm.hpp"
-#include "resolve/platform.hpp"
-#include "resolve/target.hpp"
 #include "rules/install/fit.hpp"
 #include "rules/install/keep.hpp"
 
@@ -192,7 +190,7 @@ Plan plan_install(Facts here, Wish wish, const Elsewhere& elsewhere, Language la
   const bool no_gpu = !target.vendor && wish.variant.empty();
   wish.cpu = no_gpu || fallback || wish.variant == "cpu";
   const auto obstacle = wish.cpu ? std::nullopt : driver_obstacle(facts, target, elsewhere);
-  if (installed && !obstacle && elsewhere.is_here() && is_worth_keeping(facts, *installed, target, wish))
+  if (installed && !obstacle && elsewhere.is_here() && is_worth_keeping(facts, *installed, wish))
     return plan_to_keep(facts, *installed, language);
   std::vector<Message> reasons =
       obstacle ? plan_without_driver(plan, target, wish, *obstacle) : plan_with_driver(plan, facts, target, wish);

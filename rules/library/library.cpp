@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
-#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/library/dll_remedies.hpp"
@@ -30,9 +29,9 @@ const LibraryCopy* own_copy_of(const NeededLibrary& library) {
   return !library.bundled || is_older_than(library, copy) ? &copy : nullptr;
 }
 
-// The frameworks refuse a cuDNN of an older minor version than they were compiled with. Paddle only warns.
+// Most frameworks refuse a cuDNN of an older minor version than they were compiled with.
 bool is_older_cudnn(const Program& framework, const NeededLibrary& library) {
-  if (framework.name == "paddle") return false;
+  if (has_trait(framework, Trait::any_cudnn)) return false;
   const Version found = version_of_copy(library.version).first(2);
   return library_stem(library.name) == "libcudnn" && found && found < version_of_copy(framework.cudnn_version).first(2);
 }

@@ -4,7 +4,6 @@
 
 #include "knowledge/nvidia.hpp"
 #include "knowledge/xid.hpp"
-#include "resolve/cards.hpp"
 
 namespace gpudoctor {
 namespace {

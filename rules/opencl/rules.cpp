@@ -3,9 +3,6 @@
 
 #include <algorithm>
 
-#include "resolve/cards.hpp"
-#include "resolve/platform.hpp"
-#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/packages.hpp"

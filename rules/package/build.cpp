@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
-#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
@@ -11,9 +10,9 @@
 namespace gpudoctor {
 namespace {
 
-// Theano's flags choose its device, and an extension follows its framework.
+// An extension follows its framework.
 bool build_decides_device(const Program& framework) {
-  return !framework.extends && !framework.gpu_optional && !has({"theano", "numba", "pyopencl"}, framework.name);
+  return !framework.extends && !framework.gpu_optional && !has_trait(framework, Trait::chooses_device);
 }
 
 // Then this one most likely came along as another package's dependency.

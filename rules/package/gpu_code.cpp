@@ -6,8 +6,6 @@
 #include "knowledge/nvidia.hpp"
 #include "knowledge/packages.hpp"
 #include "knowledge/rocm.hpp"
-#include "resolve/platform.hpp"
-#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"
@@ -172,7 +170,7 @@ Outcome driver_older_than_build(const System& facts, const Program& framework) {
   const Device* ptx_card = card_that_needs_newer_ptx(facts, framework, ceiling);
   const DriverFit fit = framework.extends ? DriverFit::full : driver_fit(runtime_of(framework), ceiling);
   if (fit != DriverFit::too_old && !ptx_card) {
-    if (framework.name == "numba" && runtime_of(framework) > ceiling)
+    if (has_trait(framework, Trait::nvvm) && runtime_of(framework) > ceiling)
       return undecided(say_of(framework, "package.needs-jit-linker"));
     return fit == DriverFit::unknown ? undecided(say_of(framework, "package.runtime-unknown")) : pass();
   }

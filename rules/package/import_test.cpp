@@ -1,7 +1,6 @@
 // What came of really importing a framework, under --deep.
 #include <algorithm>
 
-#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/install/command.hpp"
 #include "rules/package/package.hpp"

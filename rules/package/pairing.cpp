@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
-#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "engine/rule.hpp"
-#include "knowledge/frameworks.hpp"
 
 namespace gpudoctor {
 

@@ -16,7 +16,7 @@ Installation reinstallation_of(const System& facts, const Distribution& distribu
     installation.index = pytorch_index_of(distribution.version);
     return installation;
   }
-  // Paddle 3 and TensorFlow for ROCm have no tag, and are not on PyPI.
+  // Some builds, such as TensorFlow for ROCm, have no tag and are not on PyPI.
   for (const Program& framework : facts.programs) {
     if (framework.package == &distribution && framework.published && framework.published->on_pypi.empty())
       installation.take_from(*framework.published);

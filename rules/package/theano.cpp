@@ -1,8 +1,6 @@
 // Theano reaches a GPU through pygpu and libgpuarray, and only when its flags say so.
 #include <algorithm>
 
-#include "resolve/platform.hpp"
-#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/install/command.hpp"
 #include "rules/package/package.hpp"

@@ -42,10 +42,7 @@ Answer driver_answer(const Diagnosis& diagnosis, const Demand& demand) {
   const System& facts = diagnosis.facts;
   const Fact<std::string> driver = driver_version(facts.nvidia);
   const bool cuda = demand.need == Need::cuda_version;
-  Version found = Version(driver.value_or(""));
-  if (cuda)
-    found = facts.nvidia.cuda.version ? Version(*facts.nvidia.cuda.version) : found ? cuda_ceiling(found) : found;
-  if (found) {
+  if (const Version found = cuda ? facts.target.cuda_ceiling : Version(driver.value_or(""))) {
     const Message actual = cuda ? say("require.ceiling").with("version", found.text()) : quote(*driver);
     if (found >= demand.version) return {true, actual};
     return {false, actual, cause::driver_too_old, driver_falls_short(facts, demand, actual)};

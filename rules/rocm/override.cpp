@@ -1,11 +1,7 @@
 #include "rules/rocm/override.hpp"
 
-#include <algorithm>
-
 #include "knowledge/gpu_code.hpp"
 #include "knowledge/rocm.hpp"
-#include "resolve/cards.hpp"
-#include "resolve/platform.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"

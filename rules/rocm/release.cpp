@@ -5,9 +5,6 @@
 
 #include "knowledge/gpu_code.hpp"
 #include "knowledge/rocm.hpp"
-#include "resolve/cards.hpp"
-#include "resolve/platform.hpp"
-#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/rocm/override.hpp"

@@ -1,9 +1,6 @@
 // The kernel's side of AMD's compute stack.
 #include "rules/rocm/rules.hpp"
 
-#include "resolve/cards.hpp"
-#include "resolve/platform.hpp"
-#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/rocm/override.hpp"

@@ -4,10 +4,6 @@
 
 #include "engine/notes.hpp"
 #include "knowledge/packages.hpp"
-#include "resolve/cards.hpp"
-#include "resolve/driver.hpp"
-#include "resolve/platform.hpp"
-#include "resolve/programs.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/package/program.hpp"

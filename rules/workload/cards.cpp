@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "resolve/cards.hpp"
 #include "rules/access/mask.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/remedies.hpp"

@@ -7,6 +7,7 @@
 #include "cli/output.hpp"
 #include "engine/diagnose.hpp"
 #include "os/process.hpp"
+#include "probes/apis/apis.hpp"
 #include "probes/apis/cold_start.hpp"
 #include "probes/bench/kernels.hpp"
 #include "rules/rules.hpp"
@@ -63,6 +64,13 @@ Strings resolve_devices(const Facts& facts, const Strings& names) {
   return chosen;
 }
 
+Strings bench_apis() {
+  Strings names;
+  for (const Api& api : apis())
+    if (api.open) names.push_back(api.name);
+  return names;
+}
+
 constexpr std::string_view clear_line = "\r\x1b[K";
 
 void draw_progress(double done, const std::string& doing) {
@@ -81,7 +89,7 @@ class Bench : public Command {
   std::vector<Option> options() override {
     return {
         {"--device", "NAME", "Only this device, such as GPU:0, even if it is in use; repeatable", &devices_},
-        {"--api", "API", "Only through this API; repeatable", &plan_.apis, {"native", "opencl", "cuda"}},
+        {"--api", "API", "Only through this API; repeatable", &plan_.apis, bench_apis()},
         {"--test", "TEST", "Only this test; repeatable", &plan_.tests, benchmark_tests()},
         {"--dense", "W,W,...", "Time a training step of a dense network with these layer widths", &dense_},
         {"--batch", "N", "The batch size that --dense is judged at (default 32)", &batch_},
@@ -105,11 +113,12 @@ class Bench : public Command {
  private:
   Facts measure(const Output& output) {
     const Host host = Host::live();
-    const bool opencl = plan_.apis.empty() || has(plan_.apis, "opencl");
+    const auto is_slow_choice = [&](const Api& api) { return api.slow && has(plan_.apis, api.name); };
+    const bool slow = plan_.apis.empty() || std::ranges::any_of(apis(), is_slow_choice);
     plan_.timeout = driver_timeout(host, timeout_);
     RunningProcess client;
     Facts facts = collect(
-        host, {.opencl = opencl, .toolkits = false, .python = false, .kernels = false, .timeout = plan_.timeout},
+        host, {.slow_apis = slow, .toolkits = false, .python = false, .kernels = false, .timeout = plan_.timeout},
         &client);
     plan_.devices = resolve_devices(facts, devices_);
     const bool progress = is_terminal(Stream::err) && !output.style.quiet && !output.style.verbose;

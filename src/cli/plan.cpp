@@ -12,6 +12,12 @@
 namespace gpudoctor {
 namespace {
 
+Strings package_names() {
+  Strings names;
+  for (const Package& known : packages()) names.push_back(known.name);
+  return names;
+}
+
 Wish parse_wish(const std::string& text) {
   static const Pattern syntax(
       R"(^([\w.-]+)(?:\[([\w,-]*)\])?\s*(?:==?\s*(\d{1,4}(?:\.\d{1,4}){0,2})(?:\.\*)?(?:\+([\w.]+))?)?$)");
@@ -23,8 +29,7 @@ Wish parse_wish(const std::string& text) {
     const std::string variant = parts->at(4).empty() ? variant_named(*package, name, parts->at(2)) : parts->at(4);
     return {.framework = package->framework, .version = parts->at(3), .strict = true, .variant = variant};
   }
-  Strings names;
-  for (const Package& known : packages()) names.push_back(known.name);
+  const Strings names = package_names();
   const auto guess = closest_name(parts->at(1), names);
   throw InputError(cat("cannot plan for '", parts->at(1), "'; ",
                        guess ? cat("did you mean '", *guess, "'?") : "the packages are " + join(names, ", ")));
@@ -58,7 +63,7 @@ class PlanCommand : public Command {
 
   std::vector<Option> options() override {
     return {
-        {"package", "PACKAGE[==VERSION]", "torch, tensorflow, jax, onnxruntime, cupy or paddlepaddle", &package_},
+        {"package", "PACKAGE[==VERSION]", "One of " + join(package_names(), ", "), &package_},
         {"--gpu", "ARCH", "Plan for this card, such as sm_86 or gfx1100; repeatable", &cards_},
         {"--driver", "VERSION", "Plan for this NVIDIA driver", &driver_},
         {"--installer", "NAME", "By default, the one that made the environment", &installer_, {"pip", "uv", "conda"}},
@@ -100,11 +105,11 @@ class PlanCommand : public Command {
     Facts facts = check_options_.collect_facts();
     const auto is_unknown = [](const Device* card) { return !card->architecture; };
     if (!cards_.empty() || std::ranges::none_of(gpus(facts, Vendor::amd), is_unknown)) return facts;
-    check_options_.probe_options.opencl = true;
+    check_options_.probe_options.slow_apis = true;
     return check_options_.collect_facts();
   }
 
-  CheckOptions check_options_{.probe_options = {.opencl = false, .toolkits = false, .kernels = false}};
+  CheckOptions check_options_{.probe_options = {.slow_apis = false, .toolkits = false, .kernels = false}};
   std::optional<std::string> package_;
   Strings cards_;
   std::optional<std::string> driver_;

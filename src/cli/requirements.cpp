@@ -98,7 +98,7 @@ Report examine_for(const Strings& expressions, CheckOptions check_options, Langu
   probe_options.python = any_of({Need::framework, Need::rocm});
   probe_options.deep = probe_options.deep && probe_options.toolkits;
   probe_options.kernels = any_of({Need::fp32});
-  probe_options.opencl = check_options.root || any_of({Need::opencl, Need::fp32});
+  probe_options.slow_apis = check_options.root || any_of({Need::opencl, Need::fp32});
 
   const auto examine = [&] {
     Report report = check_options.run("check", language);
@@ -112,9 +112,10 @@ Report examine_for(const Strings& expressions, CheckOptions check_options, Langu
                           return card->usable || card->vendor == Vendor::nvidia;
                         });
   const bool any_api = any_of({Need::gpu, Need::gpus, Need::vram, Need::fp64, Need::framework});
-  if (report.status == Status::ok || probe_options.opencl || all_open || !any_api || !report.facts.stuck_calls.empty())
+  if (report.status == Status::ok || probe_options.slow_apis || all_open || !any_api ||
+      !report.facts.stuck_calls.empty())
     return report;
-  probe_options.opencl = true;
+  probe_options.slow_apis = true;
   return examine();
 }
 

@@ -5,7 +5,11 @@
 
 #include "model/message.hpp"
 #include "model/report.hpp"
-#include "resolve/system.hpp"
+#include "resolve/cards.hpp"
+#include "resolve/driver.hpp"
+#include "resolve/platform.hpp"
+#include "resolve/programs.hpp"
+#include "resolve/target.hpp"
 
 namespace gpudoctor {
 

@@ -72,10 +72,10 @@ std::vector<Build> read_builds() {
 const std::vector<Package>& packages() {
   static const std::vector<Package> all = [] {
     std::vector<Package> read;
-    for (const Row& row : read_table("src/knowledge/installable.csv")) {
-      read.push_back({row["framework"], row["package"], words(row["distributions"]), words(row["parts"]),
-                      words(row["conda_gpu"]), words(row["conda_cpu"]), words(row["conda_platforms"]),
-                      Version(row["conda_python_max"])});
+    for (const Row& row : read_table("src/knowledge/programs.csv")) {
+      if (row["package"].empty()) continue;
+      read.push_back({row["name"], row["package"], words(row["builds"]), words(row["parts"]), words(row["conda_gpu"]),
+                      words(row["conda_cpu"]), words(row["conda_platforms"]), Version(row["conda_python_max"])});
     }
     return read;
   }();

@@ -10,7 +10,7 @@ namespace gpudoctor {
 
 // One variant of one minor release, as its makers publish it.
 struct Build {
-  std::string framework;     // as imported: torch, tensorflow, jax, onnxruntime, paddle, cupy
+  std::string framework;     // as imported
   std::string distribution;  // as installed: torch, tensorflow-gpu, cupy-cuda12x
   Version release;           // the last patch of the minor release: 2.7.1
   Version first_release;     // older patches were built otherwise

@@ -65,8 +65,9 @@ Strings unjudged(std::string_view column) {
 const std::vector<GpuPackage>& gpu_packages() {
   static const std::vector<GpuPackage> packages = [] {
     std::vector<GpuPackage> all;
-    for (const Row& row : read_table("src/knowledge/gpu_packages.csv")) {
-      all.push_back({row["name"], row["title"], words(row["distributions"]), row["extends"], words(row["binaries"])});
+    for (const Row& row : read_table("src/knowledge/programs.csv")) {
+      all.push_back({row["name"], row["title"], words(row["distributions"]), row["extends"], words(row["binaries"]),
+                     words(row["traits"])});
     }
     return all;
   }();
@@ -87,6 +88,11 @@ const GpuPackage* package_of_distribution(std::string_view distribution) {
     }
   }
   return nullptr;
+}
+
+bool has_trait(const Framework& framework, Trait trait) {
+  const GpuPackage* package = gpu_package(framework.name);
+  return package && has(package->traits, name_of(trait));
 }
 
 std::string package_title(std::string_view name) {

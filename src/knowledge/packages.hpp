@@ -6,18 +6,28 @@
 
 namespace gpudoctor {
 
+// Where a program differs from most, so that no rule needs its name.
+// `any_cudnn`: it only warns of a cuDNN that is older than its own.
+// `chooses_device`: its settings or its user's code choose the device, and not its build.
+// `loader_workers`: its data loader passes batches through shared memory.
+// `nvvm`: it is built with no CUDA, and compiles its kernels with the NVVM that it finds.
+// `plugins`: its back ends are packages of their own.
+GPUDOCTOR_ENUM(Trait, any_cudnn, chooses_device, loader_workers, nvvm, plugins)
+
 struct GpuPackage {
   std::string name;  // as imported
   std::string title;
   Strings distributions;  // patterns
   std::string extends;    // the framework that it is compiled against
   Strings binaries;
+  Strings traits;
 };
 
 const std::vector<GpuPackage>& gpu_packages();
 // Each is null for a package that is not judged.
 const GpuPackage* gpu_package(std::string_view name);
 const GpuPackage* package_of_distribution(std::string_view distribution);
+bool has_trait(const Framework& framework, Trait trait);
 // "PyTorch" for torch; an unknown name stands for itself.
 std::string package_title(std::string_view name);
 

@@ -131,7 +131,7 @@ struct ImportTest {
 
 // A log gives only the first few fields; an empty one is unknown.
 struct Framework {
-  std::string name;  // as imported: torch, tensorflow, jax, onnxruntime, paddle, cupy
+  std::string name;  // as imported, and as in programs.csv
   TextOrNull version;
   std::optional<Backend> backend;
   std::optional<std::string> runtime_version;  // the CUDA or ROCm that it was built with

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/pattern.hpp"
+#include "knowledge/packages.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -163,9 +164,9 @@ bool Snapshot::knows(const std::string& path) const {
 }
 
 bool is_gpu_package(const std::string& path) {
-  static const Pattern gpu_package(
-      R"(^packages\..*(?:torch|tensorflow|jax|onnxruntime|cupy|paddle|numba|triton|nvidia|cud|rocm|tensorrt|xformers|flash|opencl))");
-  return gpu_package.found_in(path);
+  static const Pattern gpu_package(R"(^packages\..*(?:triton|nvidia|cud|rocm|tensorrt|flash|opencl))");
+  const auto is_named = [&](const GpuPackage& program) { return contains(path, normalised_name(program.name)); };
+  return gpu_package.found_in(path) || (path.starts_with("packages.") && std::ranges::any_of(gpu_packages(), is_named));
 }
 
 std::string figure_path(const Measurement& figure) {

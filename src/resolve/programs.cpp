@@ -53,18 +53,17 @@ const Build* published_build(const System& facts, const Program& framework, bool
 void read_names(Program& framework, const std::vector<const Distribution*>& packages) {
   fill_in(framework, parse_build_tag(local_tag(framework.version)));
   for (const Distribution* package : packages) {
-    // Of twins either may be on disk, but JAX's packages all count.
-    if (packages.size() > 1 && framework.name != "jax") break;
+    // Of twins either may be on disk, but plugins all count.
+    if (packages.size() > 1 && !has_trait(framework, Trait::plugins)) break;
     for (const std::string& tag : {local_tag(package->version), package->build, package->name}) {
-      if (framework.name != "numba") fill_in(framework, parse_build_tag(tag));
+      if (!has_trait(framework, Trait::nvvm)) fill_in(framework, parse_build_tag(tag));
     }
   }
 }
 
-// Numba is built with no CUDA. What counts is the release of the NVVM that it compiles with.
-std::optional<std::string> nvvm_release(const System& facts, const Framework& numba) {
-  if (numba.libraries.empty() || !numba.libraries.front().path) return {};
-  const NeededLibrary& nvvm = numba.libraries.front();
+std::optional<std::string> nvvm_release(const System& facts, const Framework& framework) {
+  if (framework.libraries.empty() || !framework.libraries.front().path) return {};
+  const NeededLibrary& nvvm = framework.libraries.front();
   const auto release = [](const std::string& version) { return Version(version).first(2).text(); };
   if (nvvm.bundled) {
     const bool is_cuda_12 = contains(*nvvm.path, "cuda_nvcc");
@@ -84,13 +83,13 @@ void complete(const System& facts, Program& framework) {
   if (framework.version.empty() && framework.package) framework.version = framework.package->version;
   const GpuPackage* known = gpu_package(framework.name);
   if (known && !known->extends.empty()) framework.extends = known->extends;
-  if (framework.name == "numba") framework.runtime_version = nvvm_release(facts, framework);
+  if (has_trait(framework, Trait::nvvm)) framework.runtime_version = nvvm_release(facts, framework);
   read_names(framework, packages);
 
   framework.published = published_build(facts, framework, packages.size() > 1);
   const Build* build = framework.published;
-  // A partial list, such as collect_env's, may leave out JAX's plugin.
-  if (!build || (framework.name == "jax" && !framework.backend)) return;
+  // A partial list, such as collect_env's, may leave out the plugin.
+  if (!build || (has_trait(framework, Trait::plugins) && !framework.backend)) return;
   framework.assumed_backend = !framework.backend;
   framework.backend = build->backend;
   if (!framework.runtime_version && build->runtime) framework.runtime_version = build->runtime.text();

@@ -48,7 +48,7 @@ class System : public Facts {
 
   Coverage known;
   std::vector<Program> programs;  // in place of the list of commands in Facts
-  Strings unread_programs;  // native ones, of which only the name is known
+  Strings unread_programs;        // native ones, of which only the name is known
   // The cards that a build is chosen for: all of one vendor, and no weak integrated one.
   std::vector<const Device*> candidate_cards;
   // Those of them that a program is expected to use, which an integrated Radeon is only once ROCm is set up.

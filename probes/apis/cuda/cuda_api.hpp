@@ -3,7 +3,7 @@
 
 #include <cuda.h>
 
-#include "probes/apis/entry.hpp"
+#include "probes/apis/apis.hpp"
 
 namespace gpudoctor {
 
@@ -27,5 +27,7 @@ struct CudaApi {
 };
 
 Fact<Library> open_cuda_library();
+void cuda_worker(const std::string& request);
+std::unique_ptr<KernelBackend> open_cuda(const KernelJob& job);
 
 }  // namespace gpudoctor

@@ -2,7 +2,6 @@
 
 #include "model/pci.hpp"
 #include "probes/apis/cuda/cuda_api.hpp"
-#include "probes/apis/nvidia.hpp"
 #include "probes/apis/vendor_library.hpp"
 #include "probes/apis/worker.hpp"
 #include "probes/platform.hpp"

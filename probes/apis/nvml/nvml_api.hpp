@@ -79,4 +79,8 @@ Fact<std::vector<GpuProcess>> read_gpu_processes(const NvmlApi& nvml, nvmlDevice
 Fact<std::int64_t> read_used_memory(const NvmlApi& nvml, nvmlDevice_t device);
 Fact<Strings> read_clock_reasons(const NvmlApi& nvml, nvmlDevice_t device);
 
+void nvml_worker(const std::string& request);
+// Opens every card, and waits to be ended.
+void nvml_client_worker(const std::string& request);
+
 }  // namespace gpudoctor

@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "model/pci.hpp"
-#include "probes/apis/nvidia.hpp"
 #include "probes/apis/nvml/nvml_query.hpp"
 #include "probes/apis/vendor_library.hpp"
 #include "probes/apis/worker.hpp"

@@ -1,7 +1,5 @@
 // PyOpenCL's wheels read their own .libs beside the system's folder. conda-forge's loader reads only the
 // environment's folder, where the package ocl-icd-system puts a link to the system's (inducer/pyopencl, doc/misc.rst).
-#include "probes/apis/opencl/environment.hpp"
-
 #include <algorithm>
 
 #include "probes/apis/opencl/opencl.hpp"
@@ -29,23 +27,22 @@ std::optional<std::string> own_loader(const Host& host, const Framework& pyopenc
 
 }  // namespace
 
-std::optional<EnvironmentOpencl> probe_environment_opencl(const Host& host, const Facts& facts) {
+void probe_environment_opencl(const Host& host, Facts& facts) {
   const Framework* pyopencl = find_framework(facts.frameworks, "pyopencl");
-  if (!pyopencl) return std::nullopt;
+  if (!pyopencl) return;
   const auto loader = own_loader(host, *pyopencl);
-  if (!loader) return std::nullopt;
+  if (!loader) return;
 
-  EnvironmentOpencl own{.loader = *loader};
+  EnvironmentOpencl& own = facts.opencl.environment.emplace(EnvironmentOpencl{.loader = *loader});
   const std::string folder = dir_name(own.loader);
   const bool of_wheel = folder.ends_with(".libs");
   const bool redirected = !host.variable("OCL_ICD_VENDORS").value_or("").empty() ||
                           !host.variable("OPENCL_VENDOR_PATH").value_or("").empty();
   own.vendors = of_wheel ? pyopencl->source + "/.libs" : dir_name(folder) + "/etc/OpenCL/vendors";
   own.sees_system = of_wheel || redirected || host.is_directory(own.vendors + "/ocl-icd-system");
-  if (!of_wheel && redirected) return own;
+  if (!of_wheel && redirected) return;
   for (const std::string& file : host.glob("*.icd", own.vendors))
     own.icds.push_back(read_environment_icd(host, file, folder));
-  return own;
 }
 
 }  // namespace gpudoctor

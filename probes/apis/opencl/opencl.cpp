@@ -1,8 +1,8 @@
 #include "probes/apis/opencl/opencl.hpp"
 
 #include "os/os.hpp"
+#include "probes/apis/matcher.hpp"
 #include "probes/apis/opencl/opencl_api.hpp"
-#include "probes/apis/worker.hpp"
 #include "probes/platform.hpp"
 #include "probes/system/library_search.hpp"
 
@@ -44,30 +44,9 @@ void predict_opencl(const Host& host, Opencl& opencl) {
   }
 }
 
-}  // namespace
-
-void predict_load_error(Icd& icd, const Fact<std::string>& library) {
-  if (library) return;
-  icd.load_error = {cat(icd.library, ": ", library.is_absent() ? "no such file" : library.detail), icd.file};
-}
-
-Clearance clearance_for_icd(const Host& host, const Icd& icd) {
-  if (!os::is_privileged()) return {};
-  Strings files;
-  if (contains(icd.file, "/")) files.push_back(icd.file);
-  if (const auto library = LibrarySearch(host).find(icd.library)) files.push_back(*library);
-  return clearance_for(files, gpu_nodes());
-}
-
-// ocl-icd takes a file in OCL_ICD_VENDORS and ignores OCL_ICD_FILENAMES; Khronos's loader does the opposite.
-Environment environment_for_icd(const Host& host, const Icd& icd) {
-  Environment environment = host.environment();
-  if (icd.file != "OCL_ICD_VENDORS") environment["OCL_ICD_VENDORS"] = icd.file;
-  environment["OCL_ICD_FILENAMES"] = icd.library;
-  return environment;
-}
-
-std::vector<StuckCall> probe_opencl(const Host& host, Opencl& opencl, double deadline) {
+// Loads each ICD in a worker of its own, so that a bad one is named and the others still count.
+std::vector<StuckCall> probe_opencl(const Host& host, Facts& facts, double deadline) {
+  Opencl& opencl = facts.opencl;
   opencl.icds = registered_icds(host);
   if (opencl.icds && opencl.icds->size() > max_icds) {
     opencl.icds = absent(Absence::failed, opencl.icds.source, cat("more than ", max_icds, " ICDs"));
@@ -94,6 +73,100 @@ std::vector<StuckCall> probe_opencl(const Host& host, Opencl& opencl, double dea
     if (probe.stuck) stuck.push_back(*probe.stuck);
   }
   return stuck;
+}
+
+// Calls `visit` with the devices of each platform.
+void for_each_platform(auto& facts, auto visit) {
+  if (!facts.opencl.icds) return;
+  for (auto& icd : *facts.opencl.icds) {
+    if (!icd.platforms) continue;
+    for (auto& platform : *icd.platforms) visit(platform.devices);
+  }
+}
+
+DeviceView view_of(const OpenclDevice& seen) { return {seen.vendor, seen.pci_address, seen.model}; }
+
+void merge_opencl(const Facts& facts, std::vector<Device>& cards, Device& cpu) {
+  for_each_platform(facts, [&](const std::vector<OpenclDevice>& devices) {
+    Matcher matcher(cards);
+    for (const OpenclDevice& seen : devices) {
+      if (seen.type == OpenclDeviceType::cpu) add_api(cpu, "opencl");
+      if (seen.type != OpenclDeviceType::gpu) continue;
+      Device& card = matcher.card_for(view_of(seen));
+      if (!card.cuda_ordinal) {
+        if (!seen.model.empty() && seen.model != seen.architecture) card.model = seen.model;
+        card.usable = true;
+      }
+      if (!card.memory_bytes) card.memory_bytes = seen.memory_bytes;
+      if (!card.architecture) card.architecture = seen.architecture;
+      add_once(card.apis, "opencl");
+    }
+  });
+}
+
+void name_opencl_devices(Facts& facts, std::vector<Device>& cards, const Device& cpu) {
+  for_each_platform(facts, [&](std::vector<OpenclDevice>& devices) {
+    Matcher matcher(cards);
+    for (OpenclDevice& seen : devices) {
+      if (seen.type == OpenclDeviceType::cpu) seen.device = cpu.name;
+      if (seen.type == OpenclDeviceType::gpu) seen.device = matcher.card_for(view_of(seen)).name;
+    }
+  });
+}
+
+// A vendor's own runtime is faster than Mesa's, where both have the card.
+std::optional<Route> opencl_route(const Host& host, const Facts& facts, const Device& device) {
+  std::optional<Route> mesa;
+  for (const Icd& icd : facts.opencl.icds.value_or({})) {
+    const std::vector<OpenclPlatform> platforms = icd.platforms.value_or({});
+    for (int platform = 0; platform < std::ssize(platforms); ++platform) {
+      for (int ordinal = 0; ordinal < std::ssize(platforms[platform].devices); ++ordinal) {
+        if (platforms[platform].devices[ordinal].device != device.name) continue;
+        Route route{job_for(facts, device, "opencl"), environment_for_icd(host, icd), icd.library};
+        route.owner = clearance_for_icd(host, icd).owner;
+        route.job.platform = platform;
+        route.job.ordinal = ordinal;
+        if (!has({"clover", "rusticl"}, lower(platforms[platform].name))) return route;
+        mesa = route;
+      }
+    }
+  }
+  return mesa;
+}
+
+}  // namespace
+
+void predict_load_error(Icd& icd, const Fact<std::string>& library) {
+  if (library) return;
+  icd.load_error = {cat(icd.library, ": ", library.is_absent() ? "no such file" : library.detail), icd.file};
+}
+
+Clearance clearance_for_icd(const Host& host, const Icd& icd) {
+  if (!os::is_privileged()) return {};
+  Strings files;
+  if (contains(icd.file, "/")) files.push_back(icd.file);
+  if (const auto library = LibrarySearch(host).find(icd.library)) files.push_back(*library);
+  return clearance_for(files, gpu_nodes());
+}
+
+// ocl-icd takes a file in OCL_ICD_VENDORS and ignores OCL_ICD_FILENAMES; Khronos's loader does the opposite.
+Environment environment_for_icd(const Host& host, const Icd& icd) {
+  Environment environment = host.environment();
+  if (icd.file != "OCL_ICD_VENDORS") environment["OCL_ICD_VENDORS"] = icd.file;
+  environment["OCL_ICD_FILENAMES"] = icd.library;
+  return environment;
+}
+
+Api opencl_api() {
+  return {.name = "opencl",
+          .slow = true,
+          .probe = probe_opencl,
+          .finish = probe_environment_opencl,
+          .merge = merge_opencl,
+          .note_names = name_opencl_devices,
+          .workers = {{"opencl", opencl_worker}},
+          .route = opencl_route,
+          .open = open_opencl};
 }
 
 }  // namespace gpudoctor

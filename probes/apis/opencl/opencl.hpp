@@ -1,13 +1,12 @@
 #pragma once
 
-#include "model/opencl.hpp"
-#include "model/system.hpp"
 #include "os/trust.hpp"
+#include "probes/apis/apis.hpp"
 
 namespace gpudoctor {
 
-// Loads each ICD in a worker of its own, so that a bad one is named and the others still count.
-std::vector<StuckCall> probe_opencl(const Host& host, Opencl& opencl, double deadline);
+// Reads PyOpenCL's own loader, if it has one. Runs none of the environment's code.
+void probe_environment_opencl(const Host& host, Facts& facts);
 // For an ICD that may not be loaded. `library` is what LibrarySearch::find_sound() gave for it.
 void predict_load_error(Icd& icd, const Fact<std::string>& library);
 
@@ -15,5 +14,6 @@ void predict_load_error(Icd& icd, const Fact<std::string>& library);
 void opencl_worker(const std::string& request);
 // How its worker may run.
 Clearance clearance_for_icd(const Host& host, const Icd& icd);
+std::unique_ptr<KernelBackend> open_opencl(const KernelJob& job);
 
 }  // namespace gpudoctor

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "probes/bench/backends/backend.hpp"
+#include "probes/bench/backend.hpp"
 
 namespace gpudoctor {
 

@@ -1,7 +1,6 @@
 // The PCIe link while data crosses it. An idle link slows down and narrows by design.
 #include "rules/hardware/link.hpp"
 #include "knowledge/throughput.hpp"
-#include "resolve/cards.hpp"
 #include "rules/hardware/performance/rules.hpp"
 #include "rules/hardware/performance/score.hpp"
 

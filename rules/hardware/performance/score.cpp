@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "knowledge/throughput.hpp"
-#include "resolve/cards.hpp"
 
 namespace gpudoctor {
 namespace {

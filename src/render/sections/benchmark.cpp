@@ -149,7 +149,7 @@ void add_benchmark(Document& document, const Report& report, const Style& style)
   const Facts& facts = report.facts;
   const std::size_t before = document.size();
   for (const Device& device : facts.devices) {
-    for (const char* api : {"native", "cuda", "opencl"}) add_figures(document, facts, device, api, style);
+    for (const std::string& api : device.apis) add_figures(document, facts, device, api, style);
     for (const DeviceLoad& load : facts.benchmark.loads)
       if (facts.benchmark.stress_seconds && load.device == device.name)
         add_stress(document, facts, load, style.language);

@@ -7,16 +7,6 @@
 namespace gpudoctor {
 namespace {
 
-const std::map<std::string, void (*)(Inspection&)>& framework_readers() {
-  static const std::map<std::string, void (*)(Inspection&)> readers = {
-      {"torch", read_torch},   {"tensorflow", read_tensorflow},
-      {"jax", read_jax},       {"onnxruntime", read_onnxruntime},
-      {"paddle", read_paddle}, {"cupy", read_cupy},
-      {"numba", read_numba},   {"pyopencl", read_pyopencl},
-      {"theano", read_theano}, {"pygpu", read_pygpu}};
-  return readers;
-}
-
 // The interpreter as it stands before the first import.
 Loader started_interpreter(const Site& site) {
   if (site.interpreter.windows_layout) return started_on_windows(site);
@@ -44,7 +34,7 @@ std::vector<Framework> read_frameworks(const Site& site) {
     const Framework* base = find_framework(frameworks, package->extends);
     if (!package->extends.empty() && !base) continue;
     Inspection inspection(site, base ? after_import.at(base->name) : start, package->name, folder);
-    (base ? read_extension : framework_readers().at(package->name))(inspection);
+    (base ? read_extension : framework_readers.at(package->name))(inspection);
     frameworks.push_back(inspection.finish(index, base ? base->libraries : std::vector<NeededLibrary>{}));
     after_import.emplace(package->name, std::move(inspection.loader));
   }

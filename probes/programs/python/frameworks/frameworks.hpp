@@ -4,20 +4,11 @@
 
 namespace gpudoctor {
 
-// Every package of src/knowledge/gpu_packages.csv that the interpreter would find.
+// Every package of src/knowledge/programs.csv that the interpreter would find.
 std::vector<Framework> read_frameworks(const Site& site);
 
-// One reader a framework.
-void read_torch(Inspection& torch);
-void read_tensorflow(Inspection& tensorflow);
-void read_jax(Inspection& jax);
-void read_onnxruntime(Inspection& onnxruntime);
-void read_paddle(Inspection& paddle);
-void read_cupy(Inspection& cupy);
-void read_numba(Inspection& numba);
-void read_pyopencl(Inspection& pyopencl);
-void read_theano(Inspection& theano);
-void read_pygpu(Inspection& pygpu);
+// read_NAME() of each framework there, which readers.cmake collects.
+extern const std::map<std::string, void (*)(Inspection&)> framework_readers;
 void read_extension(Inspection& extension);
 
 // The makers' x86-64 wheels are compiled for AVX. conda's, and a wheel from a file or an address, may not be.

@@ -1,5 +1,5 @@
 #include "probes/bench/suite.hpp"
-#include "probes/bench/backends/backends.hpp"
+#include "probes/apis/native/native_kernels.hpp"
 #include "probes/bench/tests/dense.hpp"
 #include "tests/unit/support.hpp"
 

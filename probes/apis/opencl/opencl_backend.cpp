@@ -1,12 +1,12 @@
-// OpenCL 1.1 and later, with the sources in ../source.
+// OpenCL 1.1 and later, with the sources in probes/bench/source.
 #include <algorithm>
 #include <bit>
 
 #include "base/resources.hpp"
 #include "os/process.hpp"
-#include "probes/bench/backends/backends.hpp"
-#include "probes/bench/backends/opencl_compute_api.hpp"
-#include "probes/bench/backends/timed_calls.hpp"
+#include "probes/apis/opencl/opencl.hpp"
+#include "probes/apis/opencl/opencl_compute_api.hpp"
+#include "probes/bench/timed_calls.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -220,10 +220,12 @@ class OpenclBackend final : public KernelBackend {
 
 }  // namespace
 
-std::unique_ptr<KernelBackend> open_opencl(int platform, int device, const DeviceTraits& known) {
+// OpenCL tells neither free memory nor, on a CPU, the true cache: the job has them where another source does.
+std::unique_ptr<KernelBackend> open_opencl(const KernelJob& job) {
   const Fact<Library> loader = open_opencl_loader();
   if (!loader) throw CannotMeasure(WhyUnmeasured::failed, loader.detail);
-  return std::make_unique<OpenclBackend>(*loader, platform, device, known);
+  return std::make_unique<OpenclBackend>(*loader, job.platform, job.ordinal,
+                                         DeviceTraits{true, job.threads, job.cache_bytes, job.spare_bytes});
 }
 
 }  // namespace gpudoctor

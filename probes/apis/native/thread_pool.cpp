@@ -1,4 +1,4 @@
-#include "probes/bench/backends/thread_pool.hpp"
+#include "probes/apis/native/thread_pool.hpp"
 
 #include <atomic>
 #include <condition_variable>

@@ -2,10 +2,11 @@
 #include <new>
 
 #include "os/process.hpp"
+#include "probes/apis/apis.hpp"
 #include "probes/apis/entry.hpp"
-#include "probes/bench/backends/backends.hpp"
-#include "probes/bench/backends/native_kernels.hpp"
-#include "probes/bench/backends/thread_pool.hpp"
+#include "probes/apis/matcher.hpp"
+#include "probes/apis/native/native_kernels.hpp"
+#include "probes/apis/native/thread_pool.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -67,6 +68,19 @@ class NativeBackend final : public KernelBackend {
 
 std::unique_ptr<KernelBackend> open_native(const DeviceTraits& cpu, const NativeKernels& kernels) {
   return std::make_unique<NativeBackend>(cpu, kernels);
+}
+
+Api native_api() {
+  return {.name = "native",
+          .merge = [](const Facts&, std::vector<Device>&, Device& cpu) { add_api(cpu, "native"); },
+          .route = [](const Host& host, const Facts& facts, const Device& device) -> std::optional<Route> {
+            if (device.type != DeviceType::CPU) return std::nullopt;
+            return Route{job_for(facts, device, "native"), host.environment(), {}};
+          },
+          .open =
+              [](const KernelJob& job) {
+                return open_native({true, job.threads, job.cache_bytes, job.spare_bytes}, native_kernels().front());
+              }};
 }
 
 }  // namespace gpudoctor

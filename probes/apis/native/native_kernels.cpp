@@ -1,6 +1,6 @@
 // Highway compiles this file once for each instruction set. Only its headers are used, so the choice among the sets
 // is made here: the library that would make it exists on some systems only as a shared one.
-#include "probes/bench/backends/native_kernels.hpp"
+#include "probes/apis/native/native_kernels.hpp"
 
 #include <utility>
 
@@ -10,7 +10,7 @@
 #define HWY_COMPILE_ONLY_STATIC
 #endif
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "probes/bench/backends/native_kernels.cpp"
+#define HWY_TARGET_INCLUDE "probes/apis/native/native_kernels.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>

@@ -1,10 +1,9 @@
-// The CUDA driver API, with the PTX in ../ptx.
+// The CUDA driver API, with the PTX in probes/bench/ptx.
 #include <array>
 
 #include "base/resources.hpp"
 #include "probes/apis/cuda/cuda_api.hpp"
-#include "probes/bench/backends/backends.hpp"
-#include "probes/bench/backends/timed_calls.hpp"
+#include "probes/bench/timed_calls.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -202,10 +201,11 @@ class CudaBackend final : public KernelBackend {
 
 }  // namespace
 
-std::unique_ptr<KernelBackend> open_cuda(int ordinal, const std::function<void(int status)>& on_context) {
+std::unique_ptr<KernelBackend> open_cuda(const KernelJob& job) {
   const Fact<Library> library = open_cuda_library();
   if (!library) throw CannotMeasure(WhyUnmeasured::failed, library.detail);
-  return std::make_unique<CudaBackend>(*library, ordinal, on_context);
+  return std::make_unique<CudaBackend>(*library, job.ordinal,
+                                       [](int status) { publish(BenchEvent{.context_status = status}); });
 }
 
 }  // namespace gpudoctor

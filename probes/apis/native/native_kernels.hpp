@@ -1,7 +1,7 @@
-// The kernels of ../source again, for the CPU: the same arguments and the same results.
+// The kernels of probes/bench/source again, for the CPU: the same arguments and the same results.
 #pragma once
 
-#include "probes/bench/backends/backend.hpp"
+#include "probes/bench/backend.hpp"
 
 namespace gpudoctor {
 
@@ -22,5 +22,6 @@ struct NativeKernels {
 
 // One for each instruction set that this CPU runs, the widest first.
 std::vector<NativeKernels> native_kernels();
+std::unique_ptr<KernelBackend> open_native(const DeviceTraits& cpu, const NativeKernels& kernels);
 
 }  // namespace gpudoctor
