@@ -16,12 +16,20 @@ std::int64_t wanted_bytes(const DeviceTraits& device, bool quick) {
   return std::min(std::max(16 * device.cache_bytes, device.units * (quick ? 1 : 8) * mebibyte), 2048 * mebibyte);
 }
 
+// Writing the sums costs bandwidth that is not counted, so an item of a GPU reads as many vectors as still leave each
+// unit 2,048 items. On an H100, 256 in place of 64 gain 3%.
+std::uint32_t vectors_per_item(const KernelBackend& device, const DeviceKernel& kernel, std::int64_t bytes) {
+  const std::int64_t vector_bytes = std::int64_t{4} * kernel.width;
+  if (kernel.group_size == 1) return mebibyte / vector_bytes;
+  return std::clamp<std::int64_t>(bytes / vector_bytes / (device.traits().units * 2048), 64, 256) / 4 * 4;
+}
+
 class MemoryTest final : public BenchTest {
  public:
   MemoryTest(KernelBackend& device, std::uint32_t width, std::int64_t bytes, bool full_size)
       : device_(device),
         add_up_(device.load(KernelSet::memory, "add_up", width)),
-        count_(add_up_.group_size == 1 ? mebibyte / 4 / width : 64),
+        count_(vectors_per_item(device, add_up_, bytes)),
         items_(std::max<std::int64_t>(bytes / item_bytes() / add_up_.group_size, 1) * add_up_.group_size),
         full_size_(full_size),
         data_(device.allocate(items_ * item_bytes())),
