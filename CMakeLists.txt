@@ -16,6 +16,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -ffunction-sections -fdata-sections")
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
+# GCC 12 sees overlapping copies in std::string where there are none (its bug 105329).
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
 # Else clang refuses a precompiled header that comes from ccache.
 add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 add_compile_definitions(GPUDOCTOR_VERSION="${PROJECT_VERSION}")

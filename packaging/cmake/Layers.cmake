@@ -12,9 +12,15 @@ function(gpudoctor_sanitize target)
   endif()
 endfunction()
 
-# Most of a small file's compile time goes to the standard headers. They are compiled once for all layers, and the files
-# of one folder compile as one unit. A file that includes a large library is not rebuilt for its neighbours.
-function(gpudoctor_speed_up target)
+# Most of a small file's compile time goes to the standard headers, so they are compiled once for all layers.
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cpp" CONTENT "")
+add_library(gpudoctor_standard_headers STATIC "${PROJECT_BINARY_DIR}/empty.cpp")
+target_precompile_headers(gpudoctor_standard_headers PRIVATE <algorithm> <array> <chrono> <cmath> <functional> <map>
+                          <memory> <optional> <ranges> <set> <span> <stdexcept> <string> <variant> <vector>)
+gpudoctor_sanitize(gpudoctor_standard_headers)
+
+# The files of one folder compile as one unit. A file that includes a large library is not rebuilt for its neighbours.
+function(gpudoctor_group_by_folder target)
   foreach(source IN LISTS ARGN)
     file(STRINGS "${source}" heavy REGEX "^#include [<\"](nlohmann/|CLI/|spdlog/|re2/|hwy/|windows\\.h)")
     get_filename_component(folder "${source}" DIRECTORY)
@@ -24,12 +30,6 @@ function(gpudoctor_speed_up target)
     endif()
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  if(target STREQUAL gpudoctor_base OR target STREQUAL unit_tests)
-    target_precompile_headers(${target} PRIVATE <algorithm> <array> <chrono> <cmath> <functional> <map> <memory> <optional>
-                                                <ranges> <set> <span> <stdexcept> <string> <variant> <vector>)
-  else()
-    target_precompile_headers(${target} REUSE_FROM gpudoctor_base)
-  endif()
 endfunction()
 
 # gpudoctor_layer(<name> <folder> [USES <layer>...] [LIBRARIES <library>...])
@@ -54,7 +54,8 @@ function(gpudoctor_layer name folder)
                              -P packaging/cmake/CheckIncludes.cmake)
 
   add_library(gpudoctor_${name} STATIC ${sources} "${stamp}")
-  gpudoctor_speed_up(gpudoctor_${name} ${sources})
+  gpudoctor_group_by_folder(gpudoctor_${name} ${sources})
+  target_precompile_headers(gpudoctor_${name} REUSE_FROM gpudoctor_standard_headers)
   set_target_properties(gpudoctor_${name} PROPERTIES GPUDOCTOR_ALLOWED "${allowed}" LINKER_LANGUAGE CXX)
   target_include_directories(gpudoctor_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
   list(TRANSFORM LAYER_USES PREPEND gpudoctor_)
