@@ -1,20 +1,7 @@
 #include "rules/rules.hpp"
 
-#include "rules/access/places.hpp"
-#include "rules/access/rules.hpp"
-#include "rules/container/rules.hpp"
-#include "rules/driver/rules.hpp"
-#include "rules/hardware/performance/rules.hpp"
-#include "rules/hardware/rules.hpp"
-#include "rules/library/library.hpp"
-#include "rules/memory/rules.hpp"
 #include "rules/messages/symptoms.hpp"
-#include "rules/opencl/rules.hpp"
-#include "rules/package/package.hpp"
-#include "rules/rocm/rules.hpp"
-#include "rules/toolkit/rules.hpp"
 #include "rules/verdict/verdict.hpp"
-#include "rules/workload/rules.hpp"
 
 namespace gpudoctor {
 

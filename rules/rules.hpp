@@ -9,4 +9,19 @@ const Rulebook& all_rules();
 // Only those on a running job.
 const Rulebook& job_rules();
 
+// Each area's share.
+std::vector<Rule> hardware_rules();
+std::vector<Rule> performance_rules();
+std::vector<Rule> driver_rules();
+std::vector<Rule> rocm_rules();
+std::vector<Rule> container_rules();
+std::vector<Rule> access_rules();
+std::vector<Rule> places_rules();
+std::vector<Rule> toolkit_rules();
+std::vector<Rule> opencl_rules();
+std::vector<Rule> memory_rules();
+std::vector<Rule> package_rules();
+std::vector<Rule> library_rules();
+std::vector<Rule> workload_rules();
+
 }  // namespace gpudoctor

@@ -16,9 +16,7 @@ std::optional<Strings> instruction_sets_in(std::string_view cpuinfo) {
   auto flags = value_of(cpuinfo, "flags");
   if (!flags) flags = value_of(cpuinfo, "Features");
   if (!flags) return std::nullopt;
-  Strings sets = words(*flags);
-  std::erase_if(sets, [](const std::string& flag) { return !has(wanted, flag); });
-  return sets;
+  return erased_if(words(*flags), [](const std::string& flag) { return !has(wanted, flag); });
 }
 
 std::optional<std::string> cpu_model_in(std::string_view cpuinfo) {

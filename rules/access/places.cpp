@@ -1,5 +1,5 @@
-#include "rules/access/places.hpp"
 #include "rules/causes.hpp"
+#include "rules/rules.hpp"
 
 namespace gpudoctor {
 namespace {

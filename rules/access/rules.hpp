@@ -4,8 +4,6 @@
 
 namespace gpudoctor {
 
-std::vector<Rule> access_rules();
-
 Outcome nvidia_permission(const System& facts);
 Outcome render_permission(const System& facts);
 Outcome cuda_mask_hides(const System& facts);

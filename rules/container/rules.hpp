@@ -4,8 +4,6 @@
 
 namespace gpudoctor {
 
-std::vector<Rule> container_rules();
-
 Outcome wsl_driver(const System& facts);
 
 }  // namespace gpudoctor

@@ -4,8 +4,6 @@
 
 namespace gpudoctor {
 
-std::vector<Rule> driver_rules();
-
 // For a fabric that is not this machine's to start.
 RawFinding& word_for_rack(RawFinding& draft);
 

@@ -4,8 +4,6 @@
 
 namespace gpudoctor {
 
-std::vector<Rule> hardware_rules();
-
 // For a memory error that the card kept to one program.
 RawFinding& word_as_contained(RawFinding& draft);
 

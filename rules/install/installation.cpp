@@ -107,8 +107,7 @@ Strings conda_specifications(const Build& build, const Target& target, const Wis
 }  // namespace
 
 std::string device_extras(const Target& target) {
-  Strings cards = target.cards;
-  std::erase_if(cards, [](const std::string& card) { return !has_device_package(card); });
+  Strings cards = erased_if(target.cards, [](const std::string& card) { return !has_device_package(card); });
   return cat("[device-", cards.empty() ? "all" : join(cards, ",device-"), ']');
 }
 

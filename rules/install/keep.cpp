@@ -4,10 +4,9 @@
 
 #include "rules/causes.hpp"
 #include "rules/install/fit.hpp"
-#include "rules/library/library.hpp"
-#include "rules/package/package.hpp"
 #include "rules/rocm/override.hpp"
 #include "rules/rocm/release.hpp"
+#include "rules/rules.hpp"
 
 namespace gpudoctor {
 namespace {

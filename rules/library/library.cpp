@@ -1,5 +1,4 @@
-#include "rules/library/library.hpp"
-
+// Rules on what the loader will do for each library that a framework needs.
 #include <algorithm>
 
 #include "knowledge/packages.hpp"
@@ -7,6 +6,7 @@
 #include "rules/install/resolver.hpp"
 #include "rules/library/dll_remedies.hpp"
 #include "rules/package/program.hpp"
+#include "rules/rules.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -1,12 +1,11 @@
 // OpenCL is optional: its absence is a remark, unless something here computes through it.
-#include "rules/opencl/rules.hpp"
-
 #include <algorithm>
 
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
+#include "rules/rules.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -73,9 +72,8 @@ RawFinding opencl_gap(const System& facts, const char* cause) {
 
 // The implementations that lie in the Python environment and whose library is there.
 std::vector<Icd> environment_icds(const System& facts) {
-  std::vector<Icd> icds = facts.opencl.environment ? facts.opencl.environment->icds : std::vector<Icd>{};
-  std::erase_if(icds, [](const Icd& icd) { return icd.load_error.value.has_value(); });
-  return icds;
+  return erased_if(facts.opencl.environment ? facts.opencl.environment->icds : std::vector<Icd>{},
+                   [](const Icd& icd) { return icd.load_error.value.has_value(); });
 }
 
 bool is_blind_to_system(const System& facts) {

@@ -129,8 +129,7 @@ Outcome cpu_isa(const System& facts, const Program& framework) {
   if (framework.instruction_sets.empty()) return not_applicable();
   const Fact<Strings>& offered = facts.system.cpu.instruction_sets;
   if (!offered) return undecided(offered);
-  Strings lacking = framework.instruction_sets;
-  std::erase_if(lacking, [&](const std::string& set) { return has(*offered, set); });
+  Strings lacking = erased_if(framework.instruction_sets, [&](const std::string& set) { return has(*offered, set); });
   if (lacking.empty()) return pass();
   return finding_about(facts, framework, cause::package_cpu_isa)
       .because(say_of(framework, "package.needs-instructions").with("sets", join(lacking, ", ")), framework.source)

@@ -5,9 +5,7 @@
 
 namespace gpudoctor {
 
-std::vector<Rule> package_rules();
-
-// Each file's share of them.
+// Each file's share of package_rules().
 std::vector<Rule> conflict_rules();
 std::vector<Rule> installation_rules();
 std::vector<Rule> build_rules();

@@ -1,6 +1,5 @@
 // The kernel's side of AMD's compute stack.
-#include "rules/rocm/rules.hpp"
-
+#include "rules/rules.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/rocm/override.hpp"

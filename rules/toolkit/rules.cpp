@@ -1,6 +1,4 @@
 // The CUDA compiler. Prebuilt frameworks never call it, so its faults matter only to those who compile.
-#include "rules/toolkit/rules.hpp"
-
 #include <algorithm>
 
 #include "knowledge/nvidia.hpp"
@@ -9,6 +7,7 @@
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/install/command.hpp"
+#include "rules/rules.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -1,9 +1,8 @@
-#include "rules/workload/rules.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include "rules/causes.hpp"
+#include "rules/rules.hpp"
 #include "rules/workload/cards.hpp"
 #include "rules/workload/stall.hpp"
 

@@ -16,9 +16,7 @@ Backend backend_of_variant(std::string_view variant) {
 }
 
 Strings platforms_in_both(const std::string& of_build, const std::string& of_release) {
-  Strings platforms = words(of_build);
-  std::erase_if(platforms, [&](const std::string& platform) { return !contains(of_release, platform); });
-  return platforms;
+  return erased_if(words(of_build), [&](const std::string& platform) { return !contains(of_release, platform); });
 }
 
 Build build_from(const Row& row, const Row& release) {
@@ -202,10 +200,9 @@ const std::vector<ConflictingPackages>& twin_groups() {
 }
 
 const ConflictingPackages* conflicting_packages_of(std::string_view distribution) {
-  for (const ConflictingPackages& conflicting : twin_groups()) {
-    if (has(conflicting.distributions, distribution)) return &conflicting;
-  }
-  return nullptr;
+  return find_where(twin_groups(), [&](const ConflictingPackages& conflicting) {
+    return has(conflicting.distributions, distribution);
+  });
 }
 
 }  // namespace gpudoctor

@@ -70,17 +70,12 @@ const NvidiaArchitecture* architecture_of_pci_id(int device_id) {
 }
 
 const NvidiaArchitecture* architecture_of(const Version& capability) {
-  for (const NvidiaArchitecture& architecture : nvidia_architectures()) {
-    if (architecture.capability == capability) return &architecture;
-  }
-  return nullptr;
+  return find_where(nvidia_architectures(),
+                    [&](const NvidiaArchitecture& architecture) { return architecture.capability == capability; });
 }
 
 const CudaRelease* cuda_release(const Version& cuda) {
-  for (const CudaRelease& release : cuda_releases()) {
-    if (release.version == cuda.first(2)) return &release;
-  }
-  return nullptr;
+  return find_where(cuda_releases(), [&](const CudaRelease& release) { return release.version == cuda.first(2); });
 }
 
 Version cuda_ceiling(const Version& driver) {

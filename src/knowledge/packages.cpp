@@ -75,10 +75,7 @@ const std::vector<GpuPackage>& gpu_packages() {
 }
 
 const GpuPackage* gpu_package(std::string_view name) {
-  for (const GpuPackage& package : gpu_packages()) {
-    if (package.name == name) return &package;
-  }
-  return nullptr;
+  return find_where(gpu_packages(), [&](const GpuPackage& package) { return package.name == name; });
 }
 
 const GpuPackage* package_of_distribution(std::string_view distribution) {
@@ -161,10 +158,7 @@ const std::vector<CudaLibrary>& cuda_libraries() {
 const CudaLibrary* cuda_library(std::string_view file_name) {
   std::string stem = library_stem(file_name);
   if (stem.starts_with("libcudnn_")) stem = "libcudnn";
-  for (const CudaLibrary& library : cuda_libraries()) {
-    if (library.stem == stem) return &library;
-  }
-  return nullptr;
+  return find_where(cuda_libraries(), [&](const CudaLibrary& library) { return library.stem == stem; });
 }
 
 bool is_dll(std::string_view file_name) {

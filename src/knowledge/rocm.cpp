@@ -16,10 +16,7 @@ const std::vector<GfxTarget>& gfx_targets() {
 }
 
 const GfxTarget* gfx_target(std::string_view gfx) {
-  for (const GfxTarget& target : gfx_targets()) {
-    if (target.gfx == gfx) return &target;
-  }
-  return nullptr;
+  return find_where(gfx_targets(), [&](const GfxTarget& target) { return target.gfx == gfx; });
 }
 
 std::string sibling_of(std::string_view gfx) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "model/fields.hpp"
 

@@ -28,32 +28,23 @@ std::vector<const Device*> gpus(const Facts& facts) {
 }
 
 std::vector<const Device*> gpus(const Facts& facts, Vendor vendor) {
-  auto found = gpus(facts);
-  std::erase_if(found, [vendor](const Device* device) { return device->vendor != vendor; });
-  return found;
+  return erased_if(gpus(facts), [vendor](const Device* device) { return device->vendor != vendor; });
 }
 
 const Device* device_at(const Facts& facts, const std::optional<std::string>& pci_address) {
-  for (const Device& device : facts.devices) {
-    if (pci_address && device.pci_address == pci_address) return &device;
-  }
-  return nullptr;
+  return find_where(facts.devices,
+                    [&](const Device& device) { return pci_address && device.pci_address == pci_address; });
 }
 
 const PciGpu* pci_view(const Facts& facts, const Device& device) {
   if (!facts.pci.gpus) return nullptr;
-  for (const PciGpu& card : *facts.pci.gpus) {
-    if (card.address == device.pci_address) return &card;
-  }
-  return nullptr;
+  return find_where(*facts.pci.gpus, [&](const PciGpu& card) { return card.address == device.pci_address; });
 }
 
 const CudaDevice* cuda_view(const Facts& facts, const Device& device) {
   if (!facts.nvidia.cuda.devices) return nullptr;
-  for (const CudaDevice& view : *facts.nvidia.cuda.devices) {
-    if (view.ordinal == device.cuda_ordinal) return &view;
-  }
-  return nullptr;
+  return find_where(*facts.nvidia.cuda.devices,
+                    [&](const CudaDevice& view) { return view.ordinal == device.cuda_ordinal; });
 }
 
 const NvmlDevice* nvml_view(const Facts& facts, const Device& device) {
@@ -62,10 +53,9 @@ const NvmlDevice* nvml_view(const Facts& facts, const Device& device) {
 
 const KfdGpu* kfd_view(const Facts& facts, const Device& device) {
   if (!facts.amd.gpus || device.vendor != Vendor::amd) return nullptr;
-  for (const KfdGpu& view : *facts.amd.gpus) {
-    if (view.pci_address ? view.pci_address == device.pci_address : view.gfx == device.architecture) return &view;
-  }
-  return nullptr;
+  return find_where(*facts.amd.gpus, [&](const KfdGpu& view) {
+    return view.pci_address ? view.pci_address == device.pci_address : view.gfx == device.architecture;
+  });
 }
 
 Fact<std::string> variable(const Facts& facts, const std::string& name) {

@@ -17,17 +17,11 @@ std::string normalised_name(std::string_view name) {
 
 const Distribution* find_distribution(const Python& python, std::string_view name) {
   if (!python.distributions) return nullptr;
-  for (const Distribution& distribution : *python.distributions) {
-    if (distribution.name == name) return &distribution;
-  }
-  return nullptr;
+  return find_where(*python.distributions, [&](const Distribution& distribution) { return distribution.name == name; });
 }
 
 const Framework* find_framework(const std::vector<Framework>& frameworks, std::string_view name) {
-  for (const Framework& framework : frameworks) {
-    if (framework.name == name) return &framework;
-  }
-  return nullptr;
+  return find_where(frameworks, [&](const Framework& framework) { return framework.name == name; });
 }
 
 }  // namespace gpudoctor

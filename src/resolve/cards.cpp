@@ -13,9 +13,7 @@ namespace gpudoctor {
 namespace {
 
 std::vector<DeviceNode> open_card_nodes(const System& facts) {
-  std::vector<DeviceNode> nodes = nvidia_card_nodes(facts);
-  std::erase_if(nodes, [](const DeviceNode& node) { return node.access != NodeAccess::allowed; });
-  return nodes;
+  return erased_if(nvidia_card_nodes(facts), [](const DeviceNode& node) { return node.access != NodeAccess::allowed; });
 }
 
 // A GeForce or a workstation card has no such suffix (NVIDIA/open-gpu-kernel-modules, g_nv_name_released.h).

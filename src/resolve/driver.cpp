@@ -50,17 +50,13 @@ Fact<bool> nvidia_module_loaded(const System& facts) {
 }
 
 std::vector<ModprobeRule> blocks_of(const System& facts, std::string_view module) {
-  std::vector<ModprobeRule> rules = facts.system.kernel.blocked_modules.value_or({});
-  std::erase_if(rules, [module](const ModprobeRule& rule) { return rule.module != module; });
-  return rules;
+  return erased_if(facts.system.kernel.blocked_modules.value_or({}),
+                   [module](const ModprobeRule& rule) { return rule.module != module; });
 }
 
 const DriverLibrary* loaded_copy(const System& facts, const Fact<std::string>& library) {
   if (!library || !facts.nvidia.libraries) return nullptr;
-  for (const DriverLibrary& copy : *facts.nvidia.libraries) {
-    if (copy.path == *library) return &copy;
-  }
-  return nullptr;
+  return find_where(*facts.nvidia.libraries, [&](const DriverLibrary& copy) { return copy.path == *library; });
 }
 
 std::vector<DriverLibrary> real_libcudas(const System& facts) {
@@ -85,9 +81,8 @@ bool lacks_libcuda(const System& facts) {
 
 std::vector<DeviceNode> nvidia_card_nodes(const System& facts) {
   constexpr std::string_view prefix = "/dev/nvidia";
-  std::vector<DeviceNode> nodes = nodes_matching(facts, cat(prefix, '*'));
-  std::erase_if(nodes, [&](const DeviceNode& node) { return !parse_int(node.path.substr(prefix.size())); });
-  return nodes;
+  return erased_if(nodes_matching(facts, cat(prefix, '*')),
+                   [&](const DeviceNode& node) { return !parse_int(node.path.substr(prefix.size())); });
 }
 
 }  // namespace gpudoctor

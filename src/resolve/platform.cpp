@@ -23,9 +23,8 @@ bool is_scheduled_job(const System& facts) {
 }
 
 std::vector<DeviceNode> nodes_matching(const System& facts, std::string_view pattern) {
-  std::vector<DeviceNode> nodes = facts.system.device_nodes.value_or({});
-  std::erase_if(nodes, [pattern](const DeviceNode& node) { return !wildcard_match(pattern, node.path); });
-  return nodes;
+  return erased_if(facts.system.device_nodes.value_or({}),
+                   [pattern](const DeviceNode& node) { return !wildcard_match(pattern, node.path); });
 }
 
 std::vector<KernelEvent> kernel_events(const System& facts, KernelEventKind kind, const Device* card) {

@@ -115,8 +115,7 @@ std::vector<Program> resolve_programs(const System& facts) {
 }
 
 const Program* find_program(const System& facts, std::string_view name) {
-  const auto found = std::ranges::find(facts.programs, name, &Program::name);
-  return found == facts.programs.end() ? nullptr : &*found;
+  return find_where(facts.programs, [name](const Program& program) { return program.name == name; });
 }
 
 std::string_view api_of(Backend backend) {

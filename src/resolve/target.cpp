@@ -76,10 +76,6 @@ void resolve_target(System& facts) {
   target.gfx_overridden = bool(gfx_override_of(facts));
 }
 
-Version capability_of(std::string_view card) {
-  Device device;
-  device.architecture = std::string(card);
-  return compute_capability(device);
-}
+Version capability_of(std::string_view card) { return compute_capability({.architecture = std::string(card)}); }
 
 }  // namespace gpudoctor

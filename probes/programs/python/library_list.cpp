@@ -84,9 +84,7 @@ class LibraryList {
   };
 
   Entry* entry_named(const std::string& name) {
-    const auto found = std::ranges::find_if(
-        entries_, [&](const Entry& one) { return library_key(one.library.name) == library_key(name); });
-    return found == entries_.end() ? nullptr : &*found;
+    return find_where(entries_, [&](const Entry& one) { return library_key(one.library.name) == library_key(name); });
   }
 
   void note_unloadable_own_file(const Load& load) {

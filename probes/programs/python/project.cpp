@@ -53,8 +53,7 @@ Strings poetry_environments(const Host& host, const std::string& project) {
     return target && !cat(portable_path(*target), '/').starts_with(project + '/');
   };
   for (const std::string& store : poetry_stores(host, project)) {
-    Strings folders = host.glob(cat(name.substr(0, 42), "-????????", "-py*"), store);
-    std::erase_if(folders, belongs_elsewhere);
+    Strings folders = erased_if(host.glob(cat(name.substr(0, 42), "-????????", "-py*"), store), belongs_elsewhere);
     std::ranges::stable_sort(folders, std::greater(),
                              [&](const std::string& one) { return host.info(one).value_or({}).modified; });
     if (!folders.empty()) return folders;

@@ -80,8 +80,7 @@ Site read_site(const Host& host, Interpreter interpreter) {
 }
 
 const Distribution* Site::distribution(std::string_view name) const {
-  const auto found = std::ranges::find_if(distributions, [name](const Distribution& one) { return one.name == name; });
-  return found == distributions.end() ? nullptr : &*found;
+  return find_where(distributions, [name](const Distribution& one) { return one.name == name; });
 }
 
 std::optional<std::string> Site::package_folder(const std::string& name) const {

@@ -4,9 +4,6 @@
 
 namespace gpudoctor {
 
-// The rules that judge what our own kernels measured.
-std::vector<Rule> performance_rules();
-
 Outcome kernels_wrong_results(const System& facts);
 Outcome kernels_throttled(const System& facts);
 Outcome kernels_gpu_shared(const System& facts);

@@ -91,9 +91,7 @@ std::optional<RawFinding> throttling_of(const BenchScore& card) {
 }
 
 std::vector<GpuProcess> compute_processes(const GpuState& state) {
-  std::vector<GpuProcess> processes = state.processes.value_or({});
-  std::erase_if(processes, [](const GpuProcess& process) { return !process.compute; });
-  return processes;
+  return erased_if(state.processes.value_or({}), [](const GpuProcess& process) { return !process.compute; });
 }
 
 // A desktop keeps a card a little busy, and a notebook may hold one without using it.

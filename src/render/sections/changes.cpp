@@ -11,8 +11,7 @@ std::string side_of(const std::optional<std::string>& value, const std::optional
   const char separator = contains(*value, ";") ? ';' : ':';
   const Strings entries = split(*value, separator);
   const Strings others = split(*other, separator);
-  Strings own = entries;
-  std::erase_if(own, [&](const std::string& entry) { return has(others, entry); });
+  Strings own = erased_if(entries, [&](const std::string& entry) { return has(others, entry); });
   // With the same entries, the order is the difference.
   if (own.size() == entries.size() || (own.empty() && entries.size() == others.size())) return *value;
   own.emplace_back("…");
