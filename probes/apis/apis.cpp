@@ -11,9 +11,7 @@ namespace gpudoctor {
 
 // The benchmark prefers an earlier one, and a later one may correct what an earlier one says of a device.
 const std::vector<Api>& apis() {
-  static const std::vector<Api> all{
-      API(native_api), API(nvml_api), API(cuda_api), API(rocm_api), API(opencl_api),
-  };
+  static const std::vector<Api> all{API(native_api), API(nvml_api), API(cuda_api), API(rocm_api), API(opencl_api)};
   return all;
 }
 

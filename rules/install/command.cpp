@@ -1,7 +1,5 @@
 #include "rules/install/command.hpp"
 
-#include <algorithm>
-
 #include "rules/driver/remedies.hpp"
 
 namespace gpudoctor {

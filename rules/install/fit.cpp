@@ -5,7 +5,6 @@
 #include "knowledge/gpu_code.hpp"
 #include "knowledge/nvidia.hpp"
 #include "knowledge/rocm.hpp"
-#include "resolve/target.hpp"
 
 namespace gpudoctor {
 namespace {

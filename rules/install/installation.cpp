@@ -83,7 +83,7 @@ void move_torch_companions(Installation& installation, const Build& build, const
 
 // conda-forge compiles its own builds, which the tables do not list: it is asked only where any recent one will do.
 Strings conda_specifications(const Build& build, const Target& target, const Wish& wish) {
-  const Package& package = *package_named(build.framework);
+  const GpuPackage& package = *package_named(build.framework);
   const bool cuda = build.backend == Backend::cuda;
   if (!has(package.conda_platforms, target.platform) || target.python > package.conda_python_max) return {};
   if (cuda ? build.runtime < Version{12} || has_card_before_turing(target) : build.backend != Backend::cpu) return {};

@@ -132,7 +132,7 @@ std::vector<Message> plan_for_unseen_gpu(const System& facts, const Target& targ
   wish.cpu = true;
   if (const Resolution cpu = pick_build(target, wish); cpu.build) {
     reasons.push_back(
-        say("plan.ask-for-cpu").with("package", package_named(wish.framework)->name).with("version", cpu.version));
+        say("plan.ask-for-cpu").with("package", package_named(wish.framework)->pip_name).with("version", cpu.version));
   }
   return reasons;
 }
@@ -159,7 +159,7 @@ std::optional<Message> age_of_tables(const Target& target, const Wish& wish, std
 
 // A script runs whatever it is given, so the command is one that changes nothing, in sh as in PowerShell.
 Plan plan_to_keep(const System& facts, const Program& installed, Language language) {
-  const std::string name = package_named(installed.name)->name;
+  const std::string name = package_named(installed.name)->pip_name;
   const auto about = [&](const char* key) {
     return word(say(key).with("package", name).with("version", installed.version), language);
   };
@@ -179,7 +179,7 @@ Plan plan_install(Facts here, Wish wish, const Elsewhere& elsewhere, Language la
   move_elsewhere(here, elsewhere);
   const System facts = resolve(std::move(here));
   const Target& target = facts.target;
-  Plan plan{.package = package_named(wish.framework)->name};
+  Plan plan{.package = package_named(wish.framework)->pip_name};
   const bool unseen = has_unseen_gpu(facts);
   if (unseen && wish.variant.empty()) {
     plan.reason = word(in_a_row(plan_for_unseen_gpu(facts, target, wish)), language);

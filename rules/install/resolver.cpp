@@ -70,8 +70,8 @@ std::string version_for(const Build& build, const Wish& wish) {
 }
 
 std::string package_name(const Wish& wish) {
-  const Package* package = package_named(wish.framework);
-  return package ? package->name : wish.framework;
+  const GpuPackage* package = package_named(wish.framework);
+  return package ? package->pip_name : wish.framework;
 }
 
 std::string release_wished(const Wish& wish) {

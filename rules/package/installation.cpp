@@ -1,5 +1,4 @@
 // Packages that are half there, or there for another Python.
-#include <algorithm>
 
 #include "knowledge/packages.hpp"
 #include "rules/causes.hpp"

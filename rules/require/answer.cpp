@@ -30,15 +30,14 @@ constexpr std::string_view closing_causes =
 
 // A card can open and still be unfit for work.
 const Finding* disqualifying(const Diagnosis& diagnosis, const Device& device) {
-  for (const Finding& finding : diagnosis.findings) {
+  return find_where(diagnosis.findings, [&](const Finding& finding) {
     const bool grave = finding.id == cause::hardware_fault || finding.id == cause::hardware_wrong_results ||
                        (finding.id == cause::driver_unresponsive && finding.subject);
     const bool sure = finding.severity == Severity::error && finding.confidence == Confidence::certain;
     // A fault that names no card is one of NVIDIA's driver or switches.
     const bool concerned = finding.subject ? finding.subject == device.name : device.vendor == Vendor::nvidia;
-    if (grave && sure && concerned && !has(diagnosis.ignored, finding.id)) return &finding;
-  }
-  return nullptr;
+    return grave && sure && concerned && !has(diagnosis.ignored, finding.id);
+  });
 }
 
 // A finding that names no device is about NVIDIA's stack or ROCm's, and says nothing of another vendor's card.
@@ -105,11 +104,10 @@ bool is_masked(const Diagnosis& diagnosis, const Device& device) {
 
 // The kernel also lists a card that the installed ROCm has no code for.
 const Finding* dropped_by_rocm(const Diagnosis& diagnosis, const Device& device) {
-  for (const Finding& finding : diagnosis.findings) {
+  return find_where(diagnosis.findings, [&](const Finding& finding) {
     const bool stands = finding.severity == Severity::error && !has(diagnosis.ignored, finding.id);
-    if (stands && finding.id == cause::driver_unsupported_gpu && finding.subject == device.name) return &finding;
-  }
-  return nullptr;
+    return stands && finding.id == cause::driver_unsupported_gpu && finding.subject == device.name;
+  });
 }
 
 }  // namespace

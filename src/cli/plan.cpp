@@ -12,12 +12,6 @@
 namespace gpudoctor {
 namespace {
 
-Strings package_names() {
-  Strings names;
-  for (const Package& known : packages()) names.push_back(known.name);
-  return names;
-}
-
 Wish parse_wish(const std::string& text) {
   static const Pattern syntax(
       R"(^([\w.-]+)(?:\[([\w,-]*)\])?\s*(?:==?\s*(\d{1,4}(?:\.\d{1,4}){0,2})(?:\.\*)?(?:\+([\w.]+))?)?$)");
@@ -25,9 +19,9 @@ Wish parse_wish(const std::string& text) {
   if (!parts)
     throw InputError(cat("cannot read '", text, "'; write PACKAGE or PACKAGE==VERSION, such as torch==2.8.0"));
   const std::string name = normalised_name(parts->at(1));
-  if (const Package* package = package_named(name)) {
+  if (const GpuPackage* package = package_named(name)) {
     const std::string variant = parts->at(4).empty() ? variant_named(*package, name, parts->at(2)) : parts->at(4);
-    return {.framework = package->framework, .version = parts->at(3), .strict = true, .variant = variant};
+    return {.framework = package->name, .version = parts->at(3), .strict = true, .variant = variant};
   }
   const Strings names = package_names();
   const auto guess = closest_name(parts->at(1), names);

@@ -55,9 +55,9 @@ std::string suggestion_for(const std::string& name, bool has_bound) {
     names.push_back(form.name);
     spellings.push_back(form.example.empty() ? form.name : cat(form.name, ">=", form.example));
   }
-  for (const Package& package : packages()) {
-    names.push_back(package.name);
-    spellings.push_back(package.name);
+  for (const std::string& package : package_names()) {
+    names.push_back(package);
+    spellings.push_back(package);
   }
   const auto guess = closest_name(name == "gpu" && has_bound ? "gpus" : name, names);
   if (!guess) return "the requirements are " + join(spellings, ", ");
@@ -80,8 +80,8 @@ Demand parse_demand(const std::string& expression) {
       const auto demand = form.name == name ? read_bound({expression}, form, parts->at(2), parts->at(3)) : std::nullopt;
       if (demand) return *demand;
     }
-    const Package* package = package_named(name);
-    if (package && parts->at(2).empty()) return {expression, Need::framework, {}, 0, package->framework};
+    const GpuPackage* package = package_named(name);
+    if (package && parts->at(2).empty()) return {expression, Need::framework, {}, 0, package->name};
   }
   throw InputError(cat("unknown requirement '", expression, "'; ", suggestion_for(name, trim(text) != name)));
 }

@@ -122,9 +122,9 @@ Report diagnose(Facts facts, const Rulebook& book, Language language, const Stri
     }
   }
   const std::optional<System> attached = logs ? std::optional(resolve(*logs)) : std::nullopt;
-  std::vector<RawEvidence> unexplained;
-  for (RawFinding& draft :
-       logs ? drafts_from_logs(*attached, book, found, report.passed, unexplained) : std::vector<RawFinding>{}) {
+  Diagnosis diagnosis{system, report.findings, ignored, std::move(outcomes), attached ? &*attached : nullptr};
+  for (RawFinding& draft : logs ? drafts_from_logs(*attached, book, found, report.passed, diagnosis.unexplained)
+                                : std::vector<RawFinding>{}) {
     draft.attached = true;
     std::erase(report.passed, draft.id);
     std::erase_if(report.undecided, [&](const Undecided& doubt) { return doubt.id == draft.id; });
@@ -135,14 +135,8 @@ Report diagnose(Facts facts, const Rulebook& book, Language language, const Stri
     report.findings.back().caused_by = ranked.caused_by;
   }
   report.notes = notes_on(report.facts, language);
-  const Diagnosis diagnosis{system,
-                            report.findings,
-                            ignored,
-                            std::move(outcomes),
-                            report.passed,
-                            report.undecided,
-                            attached ? &*attached : nullptr,
-                            unexplained};
+  diagnosis.passed = report.passed;
+  diagnosis.undecided = report.undecided;
   conclude(report, book.verdict(diagnosis), language);
   return report;
 }

@@ -9,7 +9,6 @@
 #include "resolve/driver.hpp"
 #include "resolve/platform.hpp"
 #include "resolve/programs.hpp"
-#include "resolve/target.hpp"
 
 namespace gpudoctor {
 

@@ -11,10 +11,10 @@ struct Diagnosis {
   const std::vector<Finding>& findings;
   const Strings& ignored;
   std::map<std::string_view, Outcome> outcomes = {};  // by cause
+  const System* logs = nullptr;                       // the texts that came with the facts
+  std::vector<RawEvidence> unexplained = {};          // their symptoms, of which those facts rule out every cause
   Strings passed = {};
   std::vector<Undecided> undecided = {};
-  const System* logs = nullptr;               // the texts that came with the facts
-  std::vector<RawEvidence> unexplained = {};  // their symptoms, of which those facts rule out every cause
 };
 
 struct Verdict {

@@ -20,7 +20,7 @@ Strings platforms_in_both(const std::string& of_build, const std::string& of_rel
 }
 
 Build build_from(const Row& row, const Row& release) {
-  return {.framework = package_named(row["distribution"])->framework,
+  return {.framework = package_named(row["distribution"])->name,
           .distribution = row["distribution"],
           .release = Version(release["version"]),
           .first_release = std::max(Version(row["from"]), Version(release["version"]).first(2)),
@@ -67,26 +67,19 @@ std::vector<Build> read_builds() {
 
 }  // namespace
 
-const std::vector<Package>& packages() {
-  static const std::vector<Package> all = [] {
-    std::vector<Package> read;
-    for (const Row& row : read_table("src/knowledge/programs.csv")) {
-      if (row["package"].empty()) continue;
-      read.push_back({row["name"], row["package"], words(row["builds"]), words(row["parts"]), words(row["conda_gpu"]),
-                      words(row["conda_cpu"]), words(row["conda_platforms"]), Version(row["conda_python_max"])});
-    }
-    return read;
-  }();
-  return all;
+Strings package_names() {
+  Strings names;
+  for (const GpuPackage& package : gpu_packages())
+    if (!package.pip_name.empty()) names.push_back(package.pip_name);
+  return names;
 }
 
-const Package* package_named(std::string_view name) {
-  for (const Package& package : packages()) {
-    const bool conda_name = !package.conda_gpu.empty() && split(package.conda_gpu.front(), '=').front() == name;
-    const bool pip_name = package.name == name || has(package.distributions, name) || has(package.parts, name);
-    if (package.framework == name || pip_name || conda_name) return &package;
-  }
-  return nullptr;
+const GpuPackage* package_named(std::string_view name) {
+  return find_where(gpu_packages(), [name](const GpuPackage& package) {
+    const bool on_conda = !package.conda_gpu.empty() && split(package.conda_gpu.front(), '=').front() == name;
+    const bool on_pypi = package.pip_name == name || has(package.builds, name) || has(package.parts, name);
+    return !package.pip_name.empty() && (package.name == name || on_pypi || on_conda);
+  });
 }
 
 const std::vector<Build>& builds() {
@@ -113,11 +106,11 @@ std::vector<const Build*> builds_of(std::string_view framework, const Version& v
 }
 
 const Build* build_of(std::string_view distribution, std::string_view version, std::string_view platform) {
-  const Package* package = package_named(distribution);
+  const GpuPackage* package = package_named(distribution);
   if (!package) return nullptr;
   const std::size_t plus = version.find('+');
   const Build* found = nullptr;
-  for (const Build* build : builds_of(package->framework, Version(version))) {
+  for (const Build* build : builds_of(package->name, Version(version))) {
     if (build->distribution != distribution || !has(build->platforms, platform)) continue;
     if (plus == std::string_view::npos ? !has(build->on_pypi, platform) : build->variant != version.substr(plus + 1)) {
       continue;
@@ -128,16 +121,16 @@ const Build* build_of(std::string_view distribution, std::string_view version, s
   return found;
 }
 
-std::string variant_named(const Package& package, std::string_view distribution, std::string_view extra) {
+std::string variant_named(const GpuPackage& package, std::string_view distribution, std::string_view extra) {
   if (const Strings name = split(distribution, '-'); name.size() > 1 && has(package.parts, distribution))
     return replace_all(name[1], "cuda", "cu");
-  const bool any_distribution = distribution == package.name || !has(package.distributions, distribution);
+  const bool any_distribution = distribution == package.pip_name || !has(package.builds, distribution);
   if (any_distribution && extra.empty()) return {};
   Strings variants;
   for (const Build& build : builds()) {
     const bool named =
         any_distribution ? build.extra == extra || build.variant == extra : build.distribution == distribution;
-    if (build.framework == package.framework && named) add_once(variants, build.variant);
+    if (build.framework == package.name && named) add_once(variants, build.variant);
   }
   return variants.size() == 1 ? variants.front() : "";
 }

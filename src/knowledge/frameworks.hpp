@@ -3,8 +3,7 @@
 
 #include <chrono>
 
-#include "base/version.hpp"
-#include "model/python.hpp"
+#include "knowledge/packages.hpp"
 
 namespace gpudoctor {
 
@@ -34,21 +33,10 @@ struct Build {
   bool uses_system_rocm() const { return backend == Backend::rocm && note.starts_with("system-"); }
 };
 
-// A framework that the tables have builds of.
-struct Package {
-  std::string framework;  // as imported
-  std::string name;       // as people ask for it
-  Strings distributions;
-  Strings parts;  // come and go with a build: jaxlib and its plugins
-  Strings conda_gpu;
-  Strings conda_cpu;
-  Strings conda_platforms;
-  Version conda_python_max;
-};
-
-const std::vector<Package>& packages();
-// By any of its names, or a part's; null for another.
-const Package* package_named(std::string_view name);
+// Of the frameworks that the tables have builds of, as people ask for them.
+Strings package_names();
+// One of those, by any of its names or a part's; null for another.
+const GpuPackage* package_named(std::string_view name);
 
 // Newest release first.
 const std::vector<Build>& builds();
@@ -64,7 +52,7 @@ const Build* build_of(std::string_view distribution, std::string_view version, s
 
 // The only variant that this distribution or extra comes in: cu13 for cupy-cuda13x, jax[cuda13] and jax-cuda13-plugin.
 // Else empty.
-std::string variant_named(const Package& package, std::string_view distribution, std::string_view extra);
+std::string variant_named(const GpuPackage& package, std::string_view distribution, std::string_view extra);
 // The index of a tagged build of torch or of a companion, such as 2.8.0+cu126. Empty where none is known.
 std::string pytorch_index_of(std::string_view version);
 

@@ -51,10 +51,7 @@ bool generic_target_covers(std::string_view generic, std::string_view card) {
       {"gfx12-generic", {"gfx120?"}}};
   const auto family = members.find(generic);
   if (family == members.end()) return false;
-  for (const std::string& member : family->second) {
-    if (wildcard_match(member, card)) return true;
-  }
-  return false;
+  return std::ranges::any_of(family->second, [&](const std::string& member) { return wildcard_match(member, card); });
 }
 
 std::string_view without_features(std::string_view gfx) { return gfx.substr(0, gfx.find(':')); }

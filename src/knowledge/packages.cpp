@@ -67,7 +67,9 @@ const std::vector<GpuPackage>& gpu_packages() {
     std::vector<GpuPackage> all;
     for (const Row& row : read_table("src/knowledge/programs.csv")) {
       all.push_back({row["name"], row["title"], words(row["distributions"]), row["extends"], words(row["binaries"]),
-                     words(row["traits"])});
+                     words(row["traits"]), row["pip_name"], words(row["builds"]), words(row["parts"]),
+                     words(row["conda_gpu"]), words(row["conda_cpu"]), words(row["conda_platforms"]),
+                     Version(row["conda_python_max"])});
     }
     return all;
   }();
@@ -79,12 +81,8 @@ const GpuPackage* gpu_package(std::string_view name) {
 }
 
 const GpuPackage* package_of_distribution(std::string_view distribution) {
-  for (const GpuPackage& package : gpu_packages()) {
-    for (const std::string& pattern : package.distributions) {
-      if (wildcard_match(pattern, distribution)) return &package;
-    }
-  }
-  return nullptr;
+  const auto matches = [&](const std::string& pattern) { return wildcard_match(pattern, distribution); };
+  return find_where(gpu_packages(), [&](auto& package) { return std::ranges::any_of(package.distributions, matches); });
 }
 
 bool has_trait(const Framework& framework, Trait trait) {

@@ -14,6 +14,7 @@ namespace gpudoctor {
 // `plugins`: its back ends are packages of their own.
 GPUDOCTOR_ENUM(Trait, any_cudnn, chooses_device, loader_workers, nvvm, plugins)
 
+// A row of programs.csv.
 struct GpuPackage {
   std::string name;  // as imported
   std::string title;
@@ -21,6 +22,13 @@ struct GpuPackage {
   std::string extends;    // the framework that it is compiled against
   Strings binaries;
   Strings traits;
+  std::string pip_name;  // empty, like the rest, unless the tables have its builds
+  Strings builds;
+  Strings parts;
+  Strings conda_gpu;
+  Strings conda_cpu;
+  Strings conda_platforms;
+  Version conda_python_max;
 };
 
 const std::vector<GpuPackage>& gpu_packages();

@@ -68,11 +68,9 @@ Fact<std::string> variable(const Facts& facts, const std::string& name) {
   return absent(facts.source == FactSource::log ? Absence::not_collected : Absence::not_present, variables.source);
 }
 
-Version compute_capability(const Device& device) {
-  if (!device.architecture || !device.architecture->starts_with("sm_")) return {};
-  const auto number = parse_int(device.architecture->substr(3));
-  if (!number) return {};
-  return {static_cast<int>(*number / 10), static_cast<int>(*number % 10)};
+Version capability_of(std::string_view architecture) {
+  const auto number = architecture.starts_with("sm_") ? parse_int(architecture.substr(3)) : std::nullopt;
+  return number ? Version{static_cast<int>(*number / 10), static_cast<int>(*number % 10)} : Version();
 }
 
 Fact<std::string> driver_version(const Nvidia& nvidia) {

@@ -61,6 +61,7 @@ const KfdGpu* kfd_view(const Facts& facts, const Device& device);
 // `not_present` when the variable is known to be unset.
 Fact<std::string> variable(const Facts& facts, const std::string& name);
 // 8.6 for sm_86, else empty.
-Version compute_capability(const Device& device);
+Version capability_of(std::string_view architecture);
+inline Version compute_capability(const Device& device) { return capability_of(device.architecture.value_or("")); }
 
 }  // namespace gpudoctor

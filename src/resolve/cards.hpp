@@ -5,6 +5,9 @@
 
 namespace gpudoctor {
 
+// Sets `candidate_cards`, `compute_cards` and `target`.
+void resolve_target(System& facts);
+
 // Whether CUDA or NVML has opened this card, which proves that the driver supports it.
 bool driver_serves(const System& facts, const Device& card);
 // Whether CUDA_VISIBLE_DEVICES chooses other cards, so that this one is not this user's concern.

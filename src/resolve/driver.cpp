@@ -60,11 +60,9 @@ const DriverLibrary* loaded_copy(const System& facts, const Fact<std::string>& l
 }
 
 std::vector<DriverLibrary> real_libcudas(const System& facts) {
-  std::vector<DriverLibrary> copies = facts.nvidia.libraries.value_or({});
-  std::erase_if(copies, [](const DriverLibrary& copy) {
+  return erased_if(facts.nvidia.libraries.value_or({}), [](const DriverLibrary& copy) {
     return !is_libcuda(copy.path) || copy.kind == DriverLibraryKind::stub || copy.kind == DriverLibraryKind::compat;
   });
-  return copies;
 }
 
 bool is_libcuda(std::string_view path) { return contains(lower(base_name(path)), "cuda"); }
@@ -72,9 +70,7 @@ bool is_libcuda(std::string_view path) { return contains(lower(base_name(path)),
 bool lacks_libcuda(const System& facts) {
   const Cuda& cuda = facts.nvidia.cuda;
   if (cuda_works(facts) || !real_libcudas(facts).empty()) return false;
-  for (const BrokenLibrary& file : facts.nvidia.broken_libraries) {
-    if (is_libcuda(file.name)) return false;
-  }
+  if (std::ranges::any_of(facts.nvidia.broken_libraries, is_libcuda, &BrokenLibrary::name)) return false;
   if (cuda.library) return loaded_copy(facts, cuda.library) || cuda.status.is(cuda_error::stub_library);
   return cuda.library.is_absent() || (!facts.known.runtime && facts.nvidia.libraries);
 }

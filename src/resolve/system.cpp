@@ -1,7 +1,7 @@
 #include "resolve/system.hpp"
 
+#include "resolve/cards.hpp"
 #include "resolve/programs.hpp"
-#include "resolve/target.hpp"
 
 namespace gpudoctor {
 

@@ -1,9 +1,9 @@
-#include "resolve/target.hpp"
-
+// Which cards a build is chosen for, and what else decides whether it fits.
 #include <algorithm>
 
 #include "knowledge/nvidia.hpp"
 #include "knowledge/rocm.hpp"
+#include "resolve/cards.hpp"
 #include "resolve/platform.hpp"
 #include "resolve/programs.hpp"
 
@@ -45,11 +45,9 @@ Version ceiling_of(const Nvidia& nvidia) {
 
 std::vector<const Device*> cards_to_build_for(const System& facts) {
   for (const Vendor vendor : {Vendor::nvidia, Vendor::amd, Vendor::intel}) {
-    std::vector<const Device*> cards = gpus(facts, vendor);
-    std::erase_if(cards, [&](const Device* card) { return !is_worth_computing_on(facts, *card); });
+    auto cards = erased_if(gpus(facts, vendor), [&](auto* card) { return !is_worth_computing_on(facts, *card); });
     // An old display card that the driver or a mask leaves out must not decide the build for the others.
-    std::vector<const Device*> usable = cards;
-    std::erase_if(usable, [vendor](const Device* card) { return vendor == Vendor::nvidia && !card->cuda_ordinal; });
+    auto usable = erased_if(cards, [&](auto* card) { return vendor == Vendor::nvidia && !card->cuda_ordinal; });
     if (!cards.empty()) return usable.empty() ? cards : usable;
   }
   return {};
@@ -75,7 +73,5 @@ void resolve_target(System& facts) {
   target.wsl = bool(facts.system.wsl);
   target.gfx_overridden = bool(gfx_override_of(facts));
 }
-
-Version capability_of(std::string_view card) { return compute_capability({.architecture = std::string(card)}); }
 
 }  // namespace gpudoctor

@@ -71,16 +71,16 @@ std::unique_ptr<KernelBackend> open_native(const DeviceTraits& cpu, const Native
 }
 
 Api native_api() {
+  const auto open = [](const KernelJob& job) {
+    return open_native({true, job.threads, job.cache_bytes, job.spare_bytes}, native_kernels().front());
+  };
   return {.name = "native",
           .merge = [](const Facts&, std::vector<Device>&, Device& cpu) { add_api(cpu, "native"); },
           .route = [](const Host& host, const Facts& facts, const Device& device) -> std::optional<Route> {
             if (device.type != DeviceType::CPU) return std::nullopt;
             return Route{job_for(facts, device, "native"), host.environment(), {}};
           },
-          .open =
-              [](const KernelJob& job) {
-                return open_native({true, job.threads, job.cache_bytes, job.spare_bytes}, native_kernels().front());
-              }};
+          .open = open};
 }
 
 }  // namespace gpudoctor

@@ -1,5 +1,4 @@
-#include "probes/programs/native/programs.hpp"
-
+#include "probes/programs/programs.hpp"
 #include "knowledge/packages.hpp"
 
 namespace gpudoctor {

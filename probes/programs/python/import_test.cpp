@@ -1,9 +1,8 @@
-#include "probes/programs/python/import_test.hpp"
-
 #include "base/resources.hpp"
 #include "base/unicode.hpp"
 #include "os/process.hpp"
 #include "os/trust.hpp"
+#include "probes/programs/programs.hpp"
 
 namespace gpudoctor {
 namespace {

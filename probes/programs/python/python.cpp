@@ -1,10 +1,9 @@
-#include "probes/programs/python/python.hpp"
-
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "binary/binary.hpp"
 #include "knowledge/packages.hpp"
+#include "probes/programs/programs.hpp"
 #include "probes/programs/python/frameworks/frameworks.hpp"
 #include "probes/programs/python/mirror.hpp"
 #include "probes/programs/python/project.hpp"

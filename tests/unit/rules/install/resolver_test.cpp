@@ -52,11 +52,12 @@ TEST_CASE("check never faults what plan picks, for any card, driver and Python" 
       std::set<const Build*> judged;
       for (const std::string& python : words("2.7 3.5 3.6 3.7 3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.15")) {
         facts.python.version = known(python);
-        for (const Package& package : packages()) {
-          const Resolution picked = pick_build(resolve(facts).target, {package.framework});
+        const Target target = resolve(facts).target;
+        for (const std::string& package : package_names()) {
+          const Resolution picked = pick_build(target, {package_named(package)->name});
           if (!picked.build) continue;
           ++picks;
-          INFO(card.capability.text(), " ", driver, " ", python, " ", package.name, " ", picked.version);
+          INFO(card.capability.text(), " ", driver, " ", python, " ", package, " ", picked.version);
           CHECK((Version(python) >= picked.build->python_min && Version(python) <= picked.build->python_max));
           if (judged.insert(picked.build).second) CHECK(join(faults_with(facts, picked), " ") == "");
         }
