@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from fnmatch import fnmatchcase
-from pathlib import Path
 
-from entries import Entry, InvalidEntry, allow_only, literal, read_entries, table
+from entries import Entry, InvalidEntry, allow_only, literal, table
 
 CAUSE_KEYS = {"severity", "title", "explanation", "fix", "command", "explains", "except", "changes", "symptom"}
 
@@ -50,17 +49,15 @@ def cause_row(name: str, cause: Entry, edges: dict[str, list[str]]) -> list[str]
     ]
 
 
-def compile_catalog(files: list[Path]) -> tuple[list[str], dict[str, str]]:
-    """Gives the ids of the causes, and the text of each file to write."""
-    entries = dict(sorted(read_entries(files).items()))
+def compile_catalog(unsorted: dict[str, Entry]) -> dict[str, str]:
+    """Gives the text of each file to write."""
+    entries = dict(sorted(unsorted.items()))
     causes = {name: entry for name, entry in entries.items() if "severity" in entry}
     edges = {name: direct_consequences(name, causes) for name in causes}
     words = [[literal(name), text(name, entry)] for name, entry in entries.items() if name not in causes]
     code = '#include "engine/catalog_tables.hpp"\n'
     code += table("WordsRecord", "words_records", words)
     code += table("CauseRecord", "cause_records", [cause_row(name, cause, edges) for name, cause in causes.items()])
-    constants = "".join(
-        f"inline constexpr const char* {re.sub('[.-]', '_', one)} = {literal(one)};\n" for one in causes
-    )
+    constants = "".join(f'inline constexpr const char* {re.sub("[.-]", "_", one)} = "{one}";\n' for one in causes)
     header = f"#pragma once\n\nnamespace gpudoctor::cause {{\n{constants}}}\n"
-    return list(causes), {"catalog_tables.cpp": code, "rules/causes.hpp": header}
+    return {"catalog_tables.cpp": code, "rules/causes.hpp": header}

@@ -38,12 +38,12 @@ def allow_only(name: str, entry: Entry, keys: set[str]) -> None:
 
 
 def literal(value: str | int | bool) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False) + ("sv" if isinstance(value, str) else "")
 
 
 def table(record: str, function: str, rows: list[list[str]]) -> str:
     body = "".join(f"      {{{', '.join(row)}}},\n" for row in rows)
     return (
         f"\nstd::span<const gpudoctor::{record}> gpudoctor::{function}() {{\n"
-        f"  static constexpr {record} all[] = {{\n{body}  }};\n  return all;\n}}\n"
+        f"  using namespace std::string_view_literals;\n  static constexpr {record} all[] = {{\n{body}  }};\n  return all;\n}}\n"
     )

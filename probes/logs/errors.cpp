@@ -1,7 +1,7 @@
 // Errors that no signature knows: by their number, by their words, or only as errors.
 #include <algorithm>
 
-#include "base/table.hpp"
+#include "knowledge/messages.hpp"
 #include "probes/logs/readers.hpp"
 
 namespace gpudoctor {
@@ -9,13 +9,13 @@ namespace {
 
 void add_error_code(const Paste& paste, Facts& facts, std::string_view api, const std::string& code,
                     const Paste::Match& match) {
-  static const std::vector<Row> known = read_table("probes/logs/error-codes.csv");
   const std::string call = lower(match[0]);
   const bool at_start = contains(call, "init") || contains(call, "devicecount");
-  for (const Row& row : known) {
-    if (row["api"] != api || !has(words(row["codes"]), code)) continue;
-    add_symptom(paste, facts, row[at_start && !row["at_start"].empty() ? "at_start" : "symptom"], match);
+  const ErrorCode* found = nullptr;
+  for (const ErrorCode& known : error_codes()) {
+    if (known.api == api && cat(known.number) == code && (known.at_start ? at_start : !found)) found = &known;
   }
+  if (found) add_symptom(paste, facts, found->name, match);
 }
 
 // "cuInit returned 100", "CUDA error (804)", "clGetDeviceIDs(): -1", "nvml init failure: 9".
@@ -50,24 +50,24 @@ void read_error_codes(const Paste& paste, Facts& facts) {
 
 // The text of each of the last errors, after the frames that lead to it.
 void read_error_words(const Paste& paste, Facts& facts, const std::vector<Paste::Match>& errors) {
-  static const std::vector<Row> wordings = read_table("probes/logs/error-words.csv");
+  const auto wordings = error_words();
   constexpr std::size_t most_read = 20;
   constexpr std::size_t last_frames = 300;
   constexpr std::size_t longest_message = 220;
-  std::map<std::string, Pattern> compiled;
-  const auto matches = [&](const std::string& pattern, std::string_view text) {
+  std::map<std::string_view, Pattern> compiled;
+  const auto matches = [&](std::string_view pattern, std::string_view text) {
     auto entry = compiled.find(pattern);
-    if (entry == compiled.end()) entry = compiled.emplace(pattern, Pattern("(?i)" + with_vocabulary(pattern))).first;
+    if (entry == compiled.end()) entry = compiled.emplace(pattern, Pattern(cat("(?i)", pattern))).first;
     return entry->second.found_in(text);
   };
   for (std::size_t i = errors.size() - std::min(errors.size(), most_read); i < errors.size(); ++i) {
     const std::size_t reach = std::min(errors[i].begin, last_frames);
     const std::string_view around = paste.text().substr(errors[i].begin - reach, reach + longest_message);
     const std::string_view message = around.substr(reach);
-    const auto row = std::ranges::find_if(wordings, [&](const Row& one) {
-      return matches(one["subject"], message) && matches(one["complaint"], message) && matches(one["context"], around);
+    const auto row = std::ranges::find_if(wordings, [&](const ErrorWords& one) {
+      return matches(one.subject, message) && matches(one.complaint, message) && matches(one.context, around);
     });
-    if (row != wordings.end()) add_symptom(paste, facts, (*row)["symptom"], errors[i]);
+    if (row != wordings.end()) add_symptom(paste, facts, row->name, errors[i]);
   }
 }
 

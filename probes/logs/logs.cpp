@@ -95,7 +95,7 @@ Facts facts_from(std::vector<Excerpt> excerpts) {
     facts.log.symptoms.clear();
     return facts;
   }
-  for (const SymptomMatch& match : find_symptoms(paste.text())) {
+  for (const SymptomMatch& match : find_symptoms(paste.text(), "gpu-in-use")) {
     facts.log.symptoms.push_back(paste.event(match.symptom, match.begin, match.end));
   }
   for (const auto reader : {read_system, read_nvidia_smi, read_cuda_devices, read_rocm_and_opencl, read_packages,
@@ -108,6 +108,9 @@ Facts facts_from(std::vector<Excerpt> excerpts) {
   };
   std::ranges::stable_sort(facts.log.symptoms,
                            [&](const LogEvent& a, const LogEvent& b) { return position(a) < position(b); });
+  const auto is_repeat = [](const LogEvent& a, const LogEvent& b) { return a.name == b.name; };
+  std::vector<LogEvent>& events = facts.log.symptoms;
+  events.erase(std::unique(events.begin(), events.end(), is_repeat), events.end());
   correlate_devices(facts);
   return facts;
 }

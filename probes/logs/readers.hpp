@@ -21,8 +21,6 @@ void read_lone_card(const Paste& paste, Facts& facts);
 
 // Notes a symptom that takes more than a phrase to see, unless the log has it already.
 void add_symptom(const Paste& paste, Facts& facts, std::string_view name, const Paste::Match& match);
-// Spells out the names of vocabulary.csv in a pattern.
-std::string with_vocabulary(std::string pattern);
 // "8.6" for a GeForce RTX 3060; empty where the name leaves it open.
 std::optional<std::string> capability_of_model(std::string_view model);
 Vendor vendor_named_in(std::string_view text);

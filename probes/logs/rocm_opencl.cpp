@@ -1,6 +1,7 @@
 // rocminfo, TensorFlow on ROCm, and clinfo in Debian's layout, AMD's and --list.
 #include <algorithm>
 
+#include "knowledge/rocm.hpp"
 #include "probes/logs/readers.hpp"
 
 namespace gpudoctor {
@@ -97,6 +98,15 @@ void read_device_names(const Paste& paste, Facts& facts) {
   }
 }
 
+// The target that rocBLAS or ggml says it works on.
+void read_chosen_target(const Paste& paste, Facts& facts) {
+  static const Pattern chosen(
+      R"((?i)(?:gpu arch ?:|gpu_type=|tensilelibrary_lazy_|device 0: amd radeon graphics,) ?(gfx[0-9a-f]{3,4}))");
+  for (const Paste::Match& match : paste.find_all(chosen)) {
+    if (is_integrated_gfx(match[1])) add_symptom(paste, facts, "integrated-architecture", match);
+  }
+}
+
 }  // namespace
 
 void read_rocm_and_opencl(const Paste& paste, Facts& facts) {
@@ -105,6 +115,7 @@ void read_rocm_and_opencl(const Paste& paste, Facts& facts) {
   if (contains(paste.text(), "gfx")) {
     read_hsa_agents(paste, facts);
     compare_boards(paste, facts);
+    read_chosen_target(paste, facts);
   }
   if (contains(paste.text(), "Device #")) read_device_names(paste, facts);
   if (contains(paste.text(), "Number of devices")) read_clinfo(paste, facts);

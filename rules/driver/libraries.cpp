@@ -116,7 +116,10 @@ Outcome nvidia_driver_missing(const Facts& facts) {
     return not_applicable();  // Device Manager says why
   if (!lacks_libcuda(facts)) {
     if (library.is_absent() && !copies.empty()) return judge_unreachable_libcuda(facts, copies.front());
-    return library || !copies.empty() || cuda_works(facts) ? pass() : undecided(library);
+    Outcome outcome = library || !copies.empty() || cuda_works(facts) ? pass() : undecided(library);
+    // nvidia-smi has a library of its own, and libcuda is seldom absent beside it.
+    outcome.unlikely = !outcome.passed && facts.nvidia.nvml.driver_version;
+    return outcome;
   }
   const bool loaded = nvidia_module_loaded(facts).is(true);
   // A container gets its libraries from the host and WSL from Windows; their own rules say why these did not.

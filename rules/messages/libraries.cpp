@@ -4,6 +4,7 @@
 #include "base/pattern.hpp"
 #include "base/version.hpp"
 #include "knowledge/nvidia.hpp"
+#include "knowledge/packages.hpp"
 #include "rules/messages/signs.hpp"
 #include "rules/package/stack.hpp"
 
@@ -31,12 +32,16 @@ bool are_rivals(const LibraryName& one, const LibraryName& other) {
   return one.stem == other.stem;
 }
 
-// The CUDA release that a library's name gives away. cuFFT, cuRAND and cuSOLVER have numbers of their own from 11 on.
-Version cuda_release_of(const LibraryName& name) {
-  static const Pattern follows_cuda("^(cudart|cublas|cublaslt|nvrtc|nvjitlink|cupti|npp[a-z]*)$");
-  if (!name.version || !(follows_cuda.found_in(name.stem) || name.version.size() > 1)) return {};
-  if (name.stem.starts_with("cudnn") || name.version[0] < 7) return {};
-  return name.version[0] >= 11 ? name.version.first(1) : name.version.first(2);
+// Whether this release of CUDA has a library of this very name. Empty for one with versions of its own, like cuDNN.
+std::optional<bool> is_part_of(const std::string& file, const Version& cuda) {
+  const LibraryName name = parse_library_name(file);
+  const CudaLibrary* library = cuda_library(file);
+  // The table lacks NPP and nvJPEG, which have CUDA's number as cuBLAS has.
+  if (name.stem.starts_with("npp") || name.stem == "nvjpeg") library = cuda_library("libcublas");
+  if (!name.version || !library || library->sonames.size() < 2) return std::nullopt;
+  const Version own = library_suffix(library->file_name(cuda));
+  const std::size_t parts = own[0] < 11 ? std::min(own.size(), name.version.size()) : 1;
+  return own && own.first(parts) == name.version.first(parts);
 }
 
 Sign library_sign(const std::string& name, const LogEvent& failed, const LogEvent* other = nullptr) {
@@ -51,7 +56,8 @@ std::vector<std::pair<Version, RawEvidence>> runtimes_in_use(const Facts& facts)
   for (const LogEvent& seen : facts.log.seen_libraries) {
     const bool loaded = contains(lower(seen.text), "successfully opened") &&
                         (contains(seen.name, "cudart") || contains(seen.name, "cublas"));
-    const Version release = loaded ? cuda_release_of(parse_library_name(seen.name))
+    const Version own = loaded ? parse_library_name(seen.name).version : Version();
+    const Version release = loaded ? own.first(own[0] < 11 ? 2 : 1)
                             : seen.name.starts_with("cuda-") && contains(seen.text, "cudatoolkit")
                                 ? Version(seen.name.substr(5))
                                 : Version();
@@ -67,23 +73,21 @@ std::vector<std::pair<Version, RawEvidence>> runtimes_in_use(const Facts& facts)
 }
 
 // The listed package that holds this library in some version: nvidia-cudnn-cu12, or conda's cudnn.
-const Distribution* package_holding(const Facts& facts, const LibraryName& library) {
-  static const Pattern family("^(cudnn|cublas|cudart|cufft|curand|cusolver|cusparse$|nccl|nvrtc|nvjitlink)");
-  const auto name = family.capture(library.stem);
-  if (!name || !facts.python.distributions) return nullptr;
-  const std::string part = *name == "cudart" ? "cuda-runtime" : *name == "nvrtc" ? "cuda-nvrtc" : *name;
+const Distribution* package_holding(const Facts& facts, const std::string& file) {
+  const CudaLibrary* known = cuda_library(file);
+  if (!known || !facts.python.distributions) return nullptr;
+  const std::string& part = known->component;
   const Distribution* found = nullptr;
   for (const Distribution& listed : *facts.python.distributions) {
     if (listed.name != part && listed.name != "nvidia-" + part && !listed.name.starts_with(cat("nvidia-", part, "-cu")))
       continue;
-    if (!found || Version(listed.version).first(1) == library.version.first(1)) found = &listed;
+    if (!found || Version(listed.version).first(1) == parse_library_name(file).version.first(1)) found = &listed;
   }
   return found;
 }
 
 Sign judge_runtime_library(const Facts& facts, const LogEvent& failed) {
   const LibraryName wanted = parse_library_name(failed.name);
-  const Version release = cuda_release_of(wanted);
   const LogEvent* sibling = nullptr;
   const LogEvent* same_release = nullptr;
   const LogEvent* other_release = nullptr;
@@ -92,15 +96,14 @@ Sign judge_runtime_library(const Facts& facts, const LogEvent& failed) {
       if (failed.name.ends_with(".so") && seen.name != failed.name) continue;
       return library_sign("library-elsewhere", failed, &seen);
     }
-    if (seen.name.starts_with("cuda-") && release) {
-      const bool same = Version(seen.name.substr(5)).first(release.size()) == release ||
-                        (release == Version{10} && release.size() == 1 && seen.name.starts_with("cuda-10"));
-      (same ? same_release : other_release) = &seen;
+    if (seen.name.starts_with("cuda-")) {
+      if (const auto same = is_part_of(failed.name, Version(seen.name.substr(5))))
+        (*same ? same_release : other_release) = &seen;
     } else if (const LibraryName name = parse_library_name(seen.name); are_rivals(name, wanted)) {
       sibling = &seen;
     }
   }
-  if (const Distribution* package = wanted.version ? package_holding(facts, wanted) : nullptr) {
+  if (const Distribution* package = wanted.version ? package_holding(facts, failed.name) : nullptr) {
     const LogEvent entry{"", cat(package->name, ' ', package->version), package->source, package->line};
     const bool fits = Version(package->version)[0] == wanted.version[0];
     return library_sign(fits ? "library-likely-elsewhere" : "library-in-other-version", failed, &entry);
@@ -108,7 +111,7 @@ Sign judge_runtime_library(const Facts& facts, const LogEvent& failed) {
   if (sibling) return library_sign("library-in-other-version", failed, sibling);
   if (other_release && !same_release) return library_sign("library-in-other-version", failed, other_release);
   for (const auto& [built, item] : runtimes_in_use(facts)) {
-    if (!release || same_release || built[0] == release[0]) continue;
+    if (same_release || is_part_of(failed.name, built) != false) continue;
     Sign sign = library_sign("library-in-other-version", failed);
     sign.evidence.push_back(item);
     return sign;
@@ -160,7 +163,7 @@ void compare_toolkits(const Facts& facts, Signs& signs) {
     const Build* build = framework.published;
     if (!build || build->backend != Backend::cuda || !build->note.starts_with("system-")) continue;
     const LogEvent* other = nullptr;
-    bool has_own = package_holding(facts, {"cudart", build->runtime}) != nullptr;
+    bool has_own = package_holding(facts, "libcudart.so") != nullptr;
     for (const LogEvent& seen : facts.log.seen_libraries) {
       if (!seen.name.starts_with("cuda-")) continue;
       if (same_cuda(Version(seen.name.substr(5)), build->runtime)) {
@@ -253,7 +256,10 @@ void add_library_signs(const Facts& facts, Signs& signs) {
       signs.add(library_sign("opencl-loader-absent", failed));
     } else if (runtime.found_in(stem) ||
                (optional.found_in(stem) && contains(failed.text, "Error:") && !contains(failed.text, "dlerror"))) {
-      signs.add(judge_runtime_library(facts, failed));
+      Sign sign = judge_runtime_library(facts, failed);
+      // TensorFlow only logs a failed load, and goes on.
+      sign.own_failure = contains(failed.text, "Error:") && !contains(failed.text, "dlerror");
+      signs.add(std::move(sign));
       if (stem.starts_with("hip") || stem.starts_with("amdhip") || stem.starts_with("roc"))
         signs.add({"wants-rocm", {evidence_from(failed)}});
     }

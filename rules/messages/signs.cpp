@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "knowledge/nvidia.hpp"
+#include "knowledge/rocm.hpp"
 #include "knowledge/xid.hpp"
 #include "rules/driver/cards.hpp"
 
@@ -42,6 +43,8 @@ void add_card_signs(const Facts& facts, Signs& signs) {
     if (listing.line > 0 && !card->model.empty()) {
       sign.evidence.push_back(evidence_at(say("symptoms.card").with("model", card->model), listing));
     }
+    if (!card->integrated && !is_integrated_gfx(card->architecture.value_or("")))
+      signs.add({"discrete-" + sign.name, sign.evidence});
     signs.add(std::move(sign));
     const NvidiaArchitecture* generation = architecture_of(compute_capability(*card));
     for (const auto& module : facts.nvidia.dkms.value_or({})) {
@@ -56,9 +59,7 @@ void add_card_signs(const Facts& facts, Signs& signs) {
   if (std::ranges::any_of(facts.nvidia.nvml.devices.value_or({}), is_on_grace)) signs.add({"grace-card"});
   if (have_no_nvswitch(cards)) signs.add({"cards-without-switch"});
   const auto agents = facts.amd.gpus.value_or({});
-  const auto is_integrated = [](const KfdGpu& agent) {
-    return has({"gfx902", "gfx90c", "gfx1035", "gfx1036", "gfx1037", "gfx1103"}, agent.gfx);
-  };
+  const auto is_integrated = [](const KfdGpu& agent) { return is_integrated_gfx(agent.gfx); };
   const auto integrated = std::ranges::find_if(agents, is_integrated);
   if (integrated != agents.end() && !std::ranges::all_of(agents, is_integrated)) {
     signs.add(

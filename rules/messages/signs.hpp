@@ -9,6 +9,7 @@ struct Sign {
   std::string name;
   std::vector<RawEvidence> evidence = {};
   std::optional<Message> title = {};  // more exact than the cause's own
+  bool own_failure = false;           // as in RawFinding
 };
 
 class Signs {

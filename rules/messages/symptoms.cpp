@@ -2,20 +2,19 @@
 
 #include <algorithm>
 
+#include "base/pattern.hpp"
 #include "base/table.hpp"
 #include "engine/catalog.hpp"
+#include "knowledge/packages.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/rules.hpp"
 #include "rules/hardware/rules.hpp"
 #include "rules/install/resolver.hpp"
 #include "rules/memory/rules.hpp"
 #include "rules/messages/signs.hpp"
-#include "rules/rules.hpp"
 
 namespace gpudoctor {
 namespace {
-
-Outcome known_messages(const Facts& facts);
 
 void cite_sign(RawFinding& draft, const Sign& sign) {
   draft.evidence.insert(draft.evidence.end(), sign.evidence.begin(), sign.evidence.end());
@@ -57,10 +56,46 @@ void fit_wording(const Facts& facts, const Signs& signs, RawFinding& draft) {
     word_as_contained(draft);
 }
 
+// A list of devices has the CPU too, and says nothing of a later time.
+bool follows_last_success(const Log& log, const Sign& sign) {
+  if (sign.evidence.empty()) return false;
+  bool is_later = false;
+  for (const LogEvent& event : log.symptoms) {
+    const bool is_own = event.source == sign.evidence.front().source && event.line == sign.evidence.front().line;
+    is_later = event.name != "gpu-in-use" && (is_later || (is_own && event.name != "only-cpu-listed"));
+  }
+  return is_later;
+}
+
+// `doubtful`: words that only suggest a fault, after the GPU last worked. They raise no alarm, and allow no health.
+enum class Relevance { holds, doubtful, cancelled };
+
+// A GPU at work cancels only the failures that came before.
+Relevance relevance_of(const Facts& facts, const Signs& signs, const Sign& sign, std::string_view unless) {
+  const bool is_later = follows_last_success(facts.log, sign);
+  Relevance relevance = Relevance::holds;
+  for (const std::string& name : split(unless, '|')) {
+    if (!signs.find(name) || (is_later && name == "gpu-in-use")) continue;
+    if (!is_later || name != "runs-well" || signs.find("work-went-on")) return Relevance::cancelled;
+    relevance = Relevance::doubtful;
+  }
+  return relevance;
+}
+
+bool names_other_program(const RawEvidence& line) {
+  static const Pattern word(R"(([a-z][\w-]+))");
+  static const Strings commands = gpu_commands();
+  const std::string text = lower(line.text.values.front().second);
+  return std::ranges::any_of(word.capture_all(text), [](std::string_view name) {
+    return name == "ptxas" || has(commands, name) || is_unjudged_gpu_software(name);
+  });
+}
+
 std::optional<RawFinding> draft_from(const Row& meaning, const Signs& signs) {
   const Sign* symptom = signs.find(meaning["symptom"]);
-  if (!symptom || signs.find(meaning["unless"])) return std::nullopt;
   RawFinding draft = finding(meaning["cause"]);
+  draft.own_failure = symptom->own_failure;
+  draft.of_other_program = std::ranges::any_of(symptom->evidence, names_other_program);
   if (draft.id.starts_with("library.")) draft.title = symptom->title;
   cite_sign(draft, *symptom);
   for (const std::string& needed : words(meaning["with"])) {
@@ -77,96 +112,46 @@ std::optional<RawFinding> draft_from(const Row& meaning, const Signs& signs) {
   return draft;
 }
 
-std::vector<RawFinding> found_by_other_rules(const Facts& facts) {
-  Outcome outcome;
-  for (const Rule& rule : all_rules().rules) {
-    if (rule.judge != known_messages) outcome += rule.judge(facts);
-  }
-  return outcome.findings;
-}
-
-// A message that names its cause is a finding. One that has several causes is a finding only while nothing better
-// accounts for it: otherwise a loud last line would stand beside, or above, the fault that led to it.
-Outcome known_messages(const Facts& facts) {
-  if (facts.source != FactSource::log) return not_applicable();
+std::vector<RawFinding> proposals_of(const Facts& facts, const Signs& signs, std::vector<RawEvidence>& doubtful) {
   static const std::vector<Row> meanings = read_table("rules/messages/meanings.csv");
-  const std::vector<RawFinding> others = found_by_other_rules(facts);
-  Signs signs(facts);
-  for (const RawFinding& other : others) signs.add({other.id, other.evidence});
-  std::vector<RawFinding> certain;
-  std::vector<RawFinding> guesses;
+  std::vector<RawFinding> proposals;
   std::vector<const Sign*> judged;
   for (const Row& meaning : meanings) {
     const Sign* symptom = signs.find(meaning["symptom"]);
     if (!symptom || std::ranges::find(judged, symptom) != judged.end()) continue;
-    if (auto draft = draft_from(meaning, signs)) {
-      judged.push_back(symptom);
-      (draft->confidence == Confidence::certain ? certain : guesses).push_back(std::move(*draft));
-    }
+    const Relevance relevance = relevance_of(facts, signs, *symptom, meaning["unless"]);
+    auto draft = relevance == Relevance::cancelled ? std::nullopt : draft_from(meaning, signs);
+    if (!draft) continue;
+    judged.push_back(symptom);
+    if (relevance == Relevance::doubtful) doubtful.push_back(draft->evidence.front());
+    if (relevance == Relevance::holds) proposals.push_back(std::move(*draft));
   }
-
-  std::vector<RawFinding> known = certain;
-  known.insert(known.end(), others.begin(), others.end());
-  for (RawFinding& guess : guesses) {
-    const auto outranks = [&](const RawFinding& other) { return severity_of(other) >= severity_of(guess); };
-    const auto accounts_for = [&](const RawFinding& other) {
-      return outranks(other) && (other.id == guess.id || has(guess.alternatives, other.id));
-    };
-    if (const auto reason = std::ranges::find_if(known, accounts_for); reason != known.end()) {
-      // The engine joins findings of one cause, so this adds the line to that one's evidence.
-      RawFinding support = finding(reason->id).as(severity_of(*reason)).likely(reason->alternatives);
-      support.evidence = {guess.evidence.front()};
-      if (reason->confidence == Confidence::likely) support.deciding_command = guess.deciding_command;
-      certain.push_back(std::move(support));
-    } else if (std::ranges::none_of(known, outranks)) {
-      known.push_back(guess);
-      certain.push_back(std::move(guess));
-    }
-  }
-  Outcome outcome;
-  for (RawFinding& draft : certain) {
-    fit_remedy(facts, draft);
-    fit_wording(facts, signs, draft);
-    outcome += std::move(draft);
-  }
-  return outcome;
+  return proposals;
 }
 
 // gpudoctor's own output, pasted without its data, has been judged already.
-Outcome quoted_findings(const Facts& facts) {
-  Outcome outcome;
-  for (const QuotedFinding& quoted : facts.log.quoted_findings) {
+void add_quoted_findings(const Log& log, std::vector<RawFinding>& findings) {
+  for (const QuotedFinding& quoted : log.quoted_findings) {
     if (!is_cause(quoted.headline.name)) continue;
     RawFinding draft = finding(quoted.headline.name).as(quoted.warning ? Severity::warning : Severity::error);
     draft.evidence = {evidence_from(quoted.headline)};
-    outcome += quoted.likely ? draft.likely({}) : draft;
+    findings.push_back(quoted.likely ? draft.likely({}) : draft);
   }
-  return outcome;
 }
 
 }  // namespace
 
-std::vector<Rule> symptoms_rules() {
-  return {{cause::workload_bug, known_messages}, {cause::workload_bug, quoted_findings}};
-}
-
-const LogEvent* overruled_symptom(const Facts& facts) {
-  const auto& symptoms = facts.log.symptoms;
-  const auto success = std::ranges::find(symptoms, "gpu-in-use", &LogEvent::name);
-  if (success == symptoms.end() || success + 1 == symptoms.end()) return nullptr;
-  Facts without = facts;
-  without.log.symptoms.assign(success + 1, symptoms.end());
-  // A list of devices has the CPU too.
-  std::erase_if(without.log.symptoms, [](const LogEvent& seen) { return seen.name == "only-cpu-listed"; });
-  for (const RawFinding& draft : known_messages(without).findings) {
-    if (severity_of(draft) == Severity::info || draft.evidence.empty()) continue;
-    const RawEvidence& item = draft.evidence.front();
-    const auto seen = std::find_if(success + 1, symptoms.end(), [&](const LogEvent& one) {
-      return one.source == item.source && one.line == item.line;
-    });
-    if (seen != symptoms.end()) return &*seen;
+void judge_messages(const Facts& facts, Judgement& judgement) {
+  if (facts.log.sources.empty()) return;
+  add_quoted_findings(facts.log, judgement.findings);
+  Signs signs(facts);
+  for (const RawFinding& found : judgement.findings) signs.add({found.id, found.evidence});
+  const std::size_t first_proposed = judgement.findings.size();
+  rank(judgement, proposals_of(facts, signs, judgement.unexplained));
+  for (RawFinding& draft : std::span(judgement.findings).subspan(first_proposed)) {
+    fit_remedy(facts, draft);
+    fit_wording(facts, signs, draft);
   }
-  return nullptr;
 }
 
 }  // namespace gpudoctor

@@ -1,13 +1,10 @@
-// The rules that judge a log's messages.
+// The causes that a log's messages propose.
 #pragma once
 
-#include "engine/rule.hpp"
+#include "engine/ranker.hpp"
 
 namespace gpudoctor {
 
-std::vector<Rule> symptoms_rules();
-
-// A message that would be a fault, had the GPU not worked earlier in the log. Null if there is none.
-const LogEvent* overruled_symptom(const Facts& facts);
+void judge_messages(const Facts& facts, Judgement& judgement);
 
 }  // namespace gpudoctor

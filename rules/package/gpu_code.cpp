@@ -172,7 +172,10 @@ Outcome driver_older_than_build(const Facts& facts, const Installed& framework) 
   if (fit != DriverFit::too_old && !ptx_card) {
     if (framework.name == "numba" && runtime_of(framework) > ceiling)
       return undecided(say_of(framework, "package.needs-jit-linker"));
-    return fit == DriverFit::unknown ? undecided(say_of(framework, "package.runtime-unknown")) : pass();
+    if (fit == DriverFit::unknown) return undecided(say_of(framework, "package.runtime-unknown"));
+    Outcome outcome = pass();
+    (framework.assumed_backend ? outcome.unlikely : outcome.conclusive) = fit == DriverFit::full;
+    return outcome;
   }
   const Version needed = fit == DriverFit::too_old ? runtime_of(framework) : ptx_release_of(framework);
   RawFinding draft = finding_about(facts, framework, cause::driver_too_old);

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "rules/messages/signs.hpp"
-#include "rules/messages/symptoms.hpp"
 #include "rules/verdict/verdict.hpp"
 
 namespace gpudoctor {
@@ -39,12 +38,14 @@ bool is_cited(const Origin& place, const std::vector<Finding>& findings) {
   });
 }
 
-std::optional<Message> unexplained_failure(const Facts& facts, const std::vector<Finding>& findings) {
-  const auto is_open = [&](const Fact<std::string>& sign) { return sign && !is_cited(sign, findings); };
+std::optional<Message> unexplained_failure(const Facts& facts, const Diagnosis& diagnosis) {
+  const auto is_open = [&](const Fact<std::string>& sign) {
+    return sign && !is_cited(sign, diagnosis.report.findings);
+  };
   Fact<std::string> sign = is_open(facts.log.last_error) ? facts.log.last_error : facts.log.failure;
-  // This runs the rules again, so it comes last.
-  if (const LogEvent* overruled = is_open(sign) ? nullptr : overruled_symptom(facts))
-    sign = {overruled->text, overruled->source, overruled->line};
+  for (const RawEvidence& line : diagnosis.unexplained) {
+    if (!is_open(sign)) sign = {line.text.values.front().second, line.source, line.line};
+  }
   if (is_open(sign))
     return say("verdict.unknown-failure").with("source", sign.source).with("line", sign.line).with("text", *sign);
   if (facts.log.cut_short.empty()) return std::nullopt;
@@ -73,13 +74,13 @@ void add_remarks(Verdict& verdict, const Facts& facts) {
 
 }  // namespace
 
-Verdict verdict_on_log(const Facts& facts, const std::vector<Finding>& findings, bool beside_report) {
-  const auto failure = unexplained_failure(facts, findings);
+Verdict verdict_on_log(const Facts& facts, const Diagnosis& diagnosis) {
+  const auto failure = unexplained_failure(facts, diagnosis);
   // What documentation or source code says of failures is no news.
   const bool no_log = facts.log.prose.size() + facts.log.source_code.size() >= facts.log.sources.size();
-  const bool counts = failure && (beside_report || !no_log || shows_anything(facts) || facts.log.quoted_verdict);
+  const bool counts = failure && (diagnosis.logs || !no_log || shows_anything(facts) || facts.log.quoted_verdict);
   Verdict verdict = counts ? unproven(Verdict::Proof::blocked, *failure) : proof_in(facts);
-  if (std::ranges::any_of(findings, is_fault)) verdict.notes.clear();
+  if (std::ranges::any_of(diagnosis.report.findings, is_fault)) verdict.notes.clear();
   add_remarks(verdict, facts);
   return verdict;
 }

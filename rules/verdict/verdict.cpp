@@ -11,13 +11,13 @@ Verdict unproven(Verdict::Proof proof, Message reason) {
 Verdict verdict_on(const Diagnosis& diagnosis) {
   const Facts& facts = diagnosis.report.facts;
   Verdict verdict = facts.workload                    ? verdict_on_job(diagnosis)
-                    : facts.source == FactSource::log ? verdict_on_log(facts, diagnosis.report.findings)
+                    : facts.source == FactSource::log ? verdict_on_log(facts, diagnosis)
                                                       : verdict_on_machine(diagnosis);
   if (!diagnosis.logs) return verdict;
   // A text beside a report need not show a GPU at work, but it must show no failure.
-  Verdict text = verdict_on_log(*diagnosis.logs, diagnosis.report.findings, true);
-  if (!diagnosis.unexplained.empty()) {
-    const RawEvidence& symptom = diagnosis.unexplained.front();
+  Verdict text = verdict_on_log(*diagnosis.logs, diagnosis);
+  if (!diagnosis.ruled_out.empty()) {
+    const RawEvidence& symptom = diagnosis.ruled_out.front();
     text = unproven(
         Verdict::Proof::blocked,
         in_a_row({say("verdict.ruled-out").with("source", symptom.source).with("line", symptom.line), symptom.text}));

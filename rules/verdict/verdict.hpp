@@ -10,8 +10,8 @@ Verdict verdict_on(const Diagnosis& diagnosis);
 // Its parts.
 Verdict verdict_on_machine(const Diagnosis& diagnosis);
 Verdict verdict_on_job(const Diagnosis& diagnosis);
-// `findings` may explain a failure in it.
-Verdict verdict_on_log(const Facts& facts, const std::vector<Finding>& findings, bool beside_report = false);
+// The log is the diagnosis's own facts, or came with them.
+Verdict verdict_on_log(const Facts& log, const Diagnosis& diagnosis);
 
 inline bool is_fault(const Finding& finding) { return finding.severity != Severity::info; }
 

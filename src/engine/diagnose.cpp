@@ -45,32 +45,15 @@ void conclude(Report& report, const Verdict& verdict, Language language) {
   for (const Message& note : verdict.notes) report.notes.push_back(word(note, language));
 }
 
-// Where a log leaves several causes open, the machine's own facts choose among them.
-std::optional<RawFinding> weigh_guess(const RawFinding& guess, const Strings& found, const Strings& passed) {
-  Strings causes = guess.alternatives;
-  causes.insert(causes.begin(), guess.id);
-  auto cause = std::ranges::find_if(causes, [&](const std::string& id) { return has(found, id); });
-  if (cause == causes.end())
-    cause = std::ranges::find_if(causes, [&](const std::string& id) { return !has(passed, id); });
-  if (cause == causes.end()) return std::nullopt;
-  RawFinding draft = cause == causes.begin() ? guess : finding(*cause);
-  draft.evidence = guess.evidence;
-  draft.deciding_command = guess.deciding_command;
-  std::erase_if(causes, [&](const std::string& id) { return id == draft.id || has(passed, id); });
-  return draft.likely(causes);
-}
-
-std::vector<RawFinding> drafts_from_logs(const Facts& logs, const Rulebook& book, const Strings& found,
-                                         const Strings& passed, std::vector<RawEvidence>& unexplained) {
-  std::vector<RawFinding> drafts;
+Judgement judge(const Facts& facts, const Rulebook& book) {
+  Judgement judgement;
   for (const Rule& rule : book.rules) {
-    for (const RawFinding& draft : rule.judge(logs).findings) {
-      auto weighed = draft.confidence == Confidence::likely ? weigh_guess(draft, found, passed) : draft;
-      if (weighed) drafts.push_back(std::move(*weighed));
-      if (!weighed) unexplained.insert(unexplained.end(), draft.evidence.begin(), draft.evidence.end());
-    }
+    const Outcome outcome = rule.judge(facts);
+    judgement.outcomes[rule.id] += outcome;
+    judgement.findings.insert(judgement.findings.end(), outcome.findings.begin(), outcome.findings.end());
   }
-  return drafts;
+  if (book.judge_messages) book.judge_messages(facts, judgement);
+  return judgement;
 }
 
 }  // namespace
@@ -98,37 +81,17 @@ Finding word_finding(const RawFinding& draft, Language language) {
 }
 
 Report diagnose(Facts facts, const Rulebook& book, Language language, const Strings& ignored, const Facts* logs) {
-  // Several rules may judge one cause: a finding outranks a doubt, and a doubt outranks a pass.
-  std::map<std::string_view, Outcome> outcomes;
-  std::vector<RawFinding> drafts;
-  Strings found;
-  for (const Rule& rule : book.rules) {
-    const Outcome outcome = rule.judge(facts);
-    outcomes[rule.id] += outcome;
-    for (const RawFinding& draft : outcome.findings) {
-      drafts.push_back(draft);
-      add_once(found, draft.id);
-    }
-  }
+  Judgement judgement = judge(facts, book);
+  if (logs) rank_attached(judgement, judge(*logs, book));
 
   Report report{.gpudoctor_version = GPUDOCTOR_VERSION, .ignored = ignored, .facts = std::move(facts)};
-  for (const auto& [id, outcome] : outcomes) {
-    if (has(found, id)) continue;
-    if (!outcome.undecided_reasons.empty()) {
+  for (const auto& [id, outcome] : judgement.outcomes) {
+    if (judgement.is_passed(id)) report.passed.emplace_back(id);
+    if (!judgement.is_found(id) && !outcome.undecided_reasons.empty())
       report.undecided.push_back({std::string(id), word(outcome.undecided_reasons.front().reason, language)});
-    } else if (outcome.passed) {
-      report.passed.emplace_back(id);
-    }
   }
-  Diagnosis diagnosis{report, outcomes, logs};
-  for (RawFinding& draft :
-       logs ? drafts_from_logs(*logs, book, found, report.passed, diagnosis.unexplained) : std::vector<RawFinding>{}) {
-    draft.attached = true;
-    std::erase(report.passed, draft.id);
-    std::erase_if(report.undecided, [&](const Undecided& doubt) { return doubt.id == draft.id; });
-    drafts.push_back(std::move(draft));
-  }
-  for (const RankedFinding& ranked : find_roots(std::move(drafts), ignored)) {
+  const Diagnosis diagnosis{report, judgement.outcomes, logs, judgement.ruled_out, judgement.unexplained};
+  for (const RankedFinding& ranked : find_roots(std::move(judgement.findings), ignored)) {
     report.findings.push_back(word_finding(ranked.draft, language));
     report.findings.back().caused_by = ranked.caused_by;
   }

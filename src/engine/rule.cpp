@@ -67,7 +67,9 @@ RawFinding& RawFinding::likely(Strings other_causes) {
 Outcome& Outcome::operator+=(const Outcome& other) {
   findings.insert(findings.end(), other.findings.begin(), other.findings.end());
   undecided_reasons.insert(undecided_reasons.end(), other.undecided_reasons.begin(), other.undecided_reasons.end());
+  conclusive = passed && other.passed ? conclusive && other.conclusive : conclusive || other.conclusive;
   passed = passed || other.passed;
+  unlikely = unlikely || other.unlikely;
   return *this;
 }
 

@@ -31,8 +31,10 @@ struct RawFinding {
   std::vector<Remedy> remedies;
   Confidence confidence = Confidence::certain;
   Strings alternatives;
-  std::string deciding_command;  // whose output tells a likely cause from its alternatives
-  bool attached = false;         // found in a text that came with the facts, which may be from another time or node
+  std::string deciding_command;   // whose output tells a likely cause from its alternatives
+  bool attached = false;          // found in a text that came with the facts, which may be from another time or node
+  bool of_other_program = false;  // a message of a program that the facts do not describe
+  bool own_failure = false;       // no mere consequence, so that an unrelated fault elsewhere in a log does not hide it
 
   RawFinding& as(Severity level);
   // A root explains only findings about the same device and the same framework, where both name one.
@@ -63,6 +65,9 @@ struct Outcome {
   std::vector<RawFinding> findings;
   std::vector<UndecidedReason> undecided_reasons;
   bool passed = false;
+  // A log shows only a part of a machine, at one time, so a pass on its facts rules a cause out only where it says so.
+  bool conclusive = false;
+  bool unlikely = false;  // what is assumed, or only partly seen, speaks against the cause
 
   Outcome() = default;
   Outcome(RawFinding draft) { findings.push_back(std::move(draft)); }

@@ -1,7 +1,7 @@
 // What the evidence shows, apart from the findings. That no rule found a fault shows nothing.
 #pragma once
 
-#include "engine/rule.hpp"
+#include "engine/ranker.hpp"
 
 namespace gpudoctor {
 
@@ -10,7 +10,8 @@ struct Diagnosis {
   const Report& report;                                 // with its facts and findings
   const std::map<std::string_view, Outcome>& outcomes;  // by cause
   const Facts* logs = nullptr;                          // the texts that came with the report's facts
-  std::vector<RawEvidence> unexplained = {};            // their symptoms, of which those facts rule out every cause
+  std::vector<RawEvidence> ruled_out = {};              // both as in Judgement
+  std::vector<RawEvidence> unexplained = {};
 };
 
 struct Verdict {
@@ -32,6 +33,8 @@ struct Verdict {
 struct Rulebook {
   std::vector<Rule> rules;
   Verdict (*verdict)(const Diagnosis&);
+  // Adds what the messages of a log come to, once the rules have run.
+  void (*judge_messages)(const Facts&, Judgement&) = nullptr;
 };
 
 }  // namespace gpudoctor

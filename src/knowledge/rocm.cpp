@@ -22,6 +22,12 @@ const GfxTarget* gfx_target(std::string_view gfx) {
   return nullptr;
 }
 
+// The APUs in the processor table of LLVM's AMDGPU guide, from Vega on.
+bool is_integrated_gfx(std::string_view gfx) {
+  return gfx.starts_with("gfx115") ||
+         has(words("gfx902 gfx909 gfx90c gfx1013 gfx1033 gfx1035 gfx1036 gfx1037 gfx1103"), gfx);
+}
+
 std::string sibling_of(std::string_view gfx) {
   const GfxTarget* known = gfx_target(gfx);
   return known && !known->working_override.empty() ? gfx_name(Version(known->working_override)) : "";

@@ -16,6 +16,8 @@ const std::vector<GfxTarget>& gfx_targets();
 const GfxTarget* gfx_target(std::string_view gfx);
 // The card whose code this one runs under its working override; empty where it has none.
 std::string sibling_of(std::string_view gfx);
+// Whether the target is part of a processor.
+bool is_integrated_gfx(std::string_view gfx);
 // The last release that the table was checked against.
 inline Version newest_known_rocm() { return {7, 2}; }
 // gfx1030 for 10.3.0, gfx90a for 9.0.10.

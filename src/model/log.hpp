@@ -7,7 +7,7 @@ namespace gpudoctor {
 
 // A line of a log, and what was recognised in it.
 struct LogEvent {
-  std::string name;  // a symptom of probes/logs/signatures, or a library's file name
+  std::string name;  // a message of rules/messages/known, or a library's file name
   std::string text;
   std::string source;
   int line = 0;
@@ -32,7 +32,7 @@ struct QuotedFinding {
 
 struct Log {
   Strings sources;
-  std::vector<LogEvent> symptoms;  // the first of each, in the log's order
+  std::vector<LogEvent> symptoms;  // the first of each, and the last success, in the log's order
   std::vector<LogEvent> failed_libraries;
   std::vector<LogEvent> seen_libraries;  // those that loaded, or that a listing shows on the disk
   Fact<MemoryView> memory;

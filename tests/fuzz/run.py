@@ -33,9 +33,9 @@ def log_seeds(_):
     pieces = [
         path.read_bytes()
         for path in program.ROOT.glob("tests/unit/*/*/*.cpp")
-        if "symptoms" in str(path) or "logs" in str(path)
+        if "messages" in str(path) or "logs" in str(path)
     ]
-    pieces += [path.read_bytes() for path in program.ROOT.glob("probes/logs/signatures/*.txt")]
+    pieces += [path.read_bytes() for path in program.ROOT.glob("rules/messages/known/*.toml")]
     return [text[start : start + 1500].replace(b"\\n", b"\n") for text in pieces for start in range(0, len(text), 1000)]
 
 

@@ -8,8 +8,8 @@
 #include <stdexcept>
 #include <unordered_map>
 
-#include "base/resources.hpp"
 #include "base/text.hpp"
+#include "knowledge/messages.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -43,46 +43,6 @@ struct Phrase {
   std::size_t reach = 0;   // how far before it the phrase can start
   std::size_t longest = 0;
 };
-
-// Every spelling of a phrase, with its alternatives chosen.
-void spell_out(const std::string& phrase, std::size_t from, Strings& spellings) {
-  for (std::size_t open = phrase.find('(', from); open != std::string::npos; open = phrase.find('(', open + 1)) {
-    Strings choices(1);
-    std::size_t close = open + 1;
-    for (int depth = 0; close < phrase.size() && (depth > 0 || phrase[close] != ')'); ++close) {
-      depth += (phrase[close] == '(') - (phrase[close] == ')');
-      if (depth == 0 && phrase[close] == '|') {
-        choices.emplace_back();
-      } else {
-        choices.back() += phrase[close];
-      }
-    }
-    if (close == phrase.size()) continue;
-    if (phrase[close + 1] == '?') choices.emplace_back();
-    if (choices.size() == 1) continue;
-    for (const std::string& choice : choices) {
-      spell_out(phrase.substr(0, open) + choice + ' ' + phrase.substr(close + 1), open, spellings);
-    }
-    return;
-  }
-  spellings.push_back(phrase);
-}
-
-// The first of the longest fixed parts, as in compile_phrase.
-std::string anchor_of(std::string_view spelling) {
-  std::string longest;
-  std::string part;
-  for (const char c : spelling) {
-    if (is_letter(c)) {
-      part += letter_of[c];
-    } else if (c == '#' || c == '$' || c == '~' || c == '*') {
-      if (part.empty() && longest.empty()) return {};
-      if (part.size() > longest.size()) longest = part;
-      part.clear();
-    }
-  }
-  return part.size() > longest.size() ? part : longest;
-}
 
 Phrase compile_phrase(std::string_view symptom, std::string_view spelling) {
   using enum Step::Kind;
@@ -120,15 +80,10 @@ std::size_t key_at(const char* letters) {
   return ((std::uint64_t{head} << 32 | tail) * 0x9E3779B97F4A7C15U) >> (64 - key_bits - 4);
 }
 
-struct Spelling {
-  std::string_view symptom;
-  std::string text;
-};
-
 // Few anchors occur in any one text, so their phrases are compiled only then.
 struct Anchor {
-  std::string letters;
-  std::vector<Spelling> spellings = {};
+  std::string_view letters;
+  std::vector<const MessagePhrase*> spellings = {};
 };
 
 struct Filing {
@@ -141,17 +96,14 @@ struct Filing {
 struct PhraseTable {
   std::vector<Anchor> anchors;
   std::vector<Filing> filings;
-  std::unordered_map<std::string, std::size_t> anchor_with_letters;
+  std::unordered_map<std::string_view, std::size_t> anchor_with_letters;
   std::vector<std::uint64_t> is_key = std::vector<std::uint64_t>(std::size_t{1} << (key_bits + 4 - 6));
   std::vector<std::uint16_t> first_with_key = std::vector<std::uint16_t>(std::size_t{1} << key_bits);
 
-  void add(Spelling spelling) {
-    const auto [entry, is_new] = anchor_with_letters.try_emplace(anchor_of(spelling.text), anchors.size());
-    if (entry->first.size() < key_length + stride - 1) {
-      throw std::logic_error(cat("a phrase of ", spelling.symptom, " has too little fixed text: ", spelling.text));
-    }
-    if (is_new) anchors.push_back({entry->first});
-    anchors[entry->second].spellings.push_back(std::move(spelling));
+  void add(const MessagePhrase& phrase) {
+    const auto [entry, is_new] = anchor_with_letters.try_emplace(phrase.anchor, anchors.size());
+    if (is_new) anchors.push_back({phrase.anchor});
+    anchors[entry->second].spellings.push_back(&phrase);
   }
 
   // Files each anchor under the letters that the fewest others hold: those are the least likely to be a common word.
@@ -162,7 +114,7 @@ struct PhraseTable {
         ++holders[key_at(&anchor.letters[at]) >> 4];
     }
     for (std::size_t index = 0; index < anchors.size(); ++index) {
-      const std::string& letters = anchors[index].letters;
+      const std::string_view letters = anchors[index].letters;
       const auto commonness = [&](std::size_t at) {
         return holders[key_at(&letters[at]) >> 4] + holders[key_at(&letters[at + 1]) >> 4];
       };
@@ -183,19 +135,7 @@ struct PhraseTable {
 
 PhraseTable read_phrases() {
   PhraseTable table;
-  for (const Resource& file : resources()) {
-    if (!file.path.starts_with("probes/logs/signatures/")) continue;
-    std::string_view symptom;
-    for (std::string_view rest = file.text; !rest.empty();) {
-      const std::string_view line = rest.substr(0, rest.find('\n'));
-      rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-      if (line.starts_with('[')) symptom = line.substr(1, line.find(']') - 1);
-      if (trim(line).empty() || line.starts_with('[') || line.starts_with('#')) continue;
-      Strings spellings;
-      spell_out(std::string(line), 0, spellings);
-      for (std::string& spelling : spellings) table.add({symptom, std::move(spelling)});
-    }
-  }
+  for (const MessagePhrase& phrase : message_phrases()) table.add(phrase);
   table.file_anchors();
   return table;
 }
@@ -305,7 +245,7 @@ void find_anchors(std::string_view letters, const std::function<void(const Ancho
     for (std::size_t next = table.first_with_key[key >> 4]; next != 0; next = table.filings[next - 1].next_with_key) {
       const Filing& filing = table.filings[next - 1];
       if (at < filing.key_offset || letters[at - filing.key_offset] != filing.first_letter) continue;
-      const std::string& anchor = table.anchors[filing.anchor].letters;
+      const std::string_view anchor = table.anchors[filing.anchor].letters;
       const std::size_t begin = at - filing.key_offset;
       if (letters.substr(begin).starts_with(anchor)) {
         found({filing.anchor, begin, begin + anchor.size()});
@@ -314,33 +254,29 @@ void find_anchors(std::string_view letters, const std::function<void(const Ancho
   }
 }
 
-std::vector<SymptomMatch> find_symptoms(std::string_view text) {
+std::vector<SymptomMatch> find_symptoms(std::string_view text, std::string_view recurring) {
   const std::vector<Anchor>& anchors = phrase_table().anchors;
   const Letters letters(text);
   std::vector<SymptomMatch> matches;
+  std::optional<SymptomMatch> last;
   std::unordered_map<std::size_t, std::vector<Phrase>> compiled;
   find_anchors(letters.all(), [&](const AnchorHit& hit) {
     std::vector<Phrase>& phrases = compiled[hit.anchor];
     if (phrases.empty()) {
-      for (const auto& [symptom, spelling] : anchors[hit.anchor].spellings)
-        phrases.push_back(compile_phrase(symptom, spelling));
+      for (const MessagePhrase* phrase : anchors[hit.anchor].spellings)
+        phrases.push_back(compile_phrase(phrase->name, phrase->spelling));
     }
     for (const Phrase& phrase : phrases) {
-      const auto same = [&](const SymptomMatch& match) { return match.symptom.data() == phrase.symptom.data(); };
-      if (std::ranges::any_of(matches, same)) continue;
-      if (const auto match = letters.match(phrase, hit.begin)) matches.push_back(*match);
+      const auto same = [&](const SymptomMatch& match) { return match.symptom == phrase.symptom; };
+      const bool is_new = std::ranges::none_of(matches, same);
+      const auto match = is_new || phrase.symptom == recurring ? letters.match(phrase, hit.begin) : std::nullopt;
+      if (match && is_new) matches.push_back(*match);
+      if (match && !is_new) last = match;
     }
   });
+  if (last) matches.push_back(*last);
   std::ranges::stable_sort(matches, [](const auto& a, const auto& b) { return a.begin < b.begin; });
   return matches;
-}
-
-std::set<std::string_view> symptom_names() {
-  std::set<std::string_view> names;
-  for (const Anchor& anchor : phrase_table().anchors) {
-    for (const Spelling& spelling : anchor.spellings) names.insert(spelling.symptom);
-  }
-  return names;
 }
 
 }  // namespace gpudoctor

@@ -1,14 +1,8 @@
-// The messages that programs print, from probes/logs/signatures/*.txt: a [symptom], then one phrase a line.
-//
-// Only letters and digits count, in either case, so that no wrapping, spacing or quoting can hide a phrase.
-//   (a|b)  either        (a)?  optional        #  a number        $  the end of a word
-//   ~  up to 12 letters of anything        *  up to 80        **  up to 600
-// Any other bracket is punctuation. A phrase starts with a word, and has 7 fixed letters in a row somewhere.
+// Finds the phrases of the known messages. Only letters and digits count, so that no wrapping or quoting can hide one.
 #pragma once
 
 #include <cstddef>
 #include <functional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,9 +15,8 @@ struct SymptomMatch {
   std::size_t end = 0;
 };
 
-// The first match of each symptom, in the text's order.
-std::vector<SymptomMatch> find_symptoms(std::string_view text);
-std::set<std::string_view> symptom_names();
+// The first match of each symptom, and the last of the `recurring` one, in the text's order.
+std::vector<SymptomMatch> find_symptoms(std::string_view text, std::string_view recurring = {});
 
 // Appends the text's letters, in lower case, and its digits.
 void append_letters(std::string& letters, std::string_view text);

@@ -5,6 +5,7 @@
 #include "base/pattern.hpp"
 #include "base/resources.hpp"
 #include "engine/catalog_tables.hpp"
+#include "knowledge/messages.hpp"
 #include "report/redaction/labels.hpp"
 #include "report/redaction/random.hpp"
 
@@ -88,6 +89,7 @@ const std::string& own_words() {
     for (const Resource& file : resources()) {
       if (file.path.ends_with(".csv")) text += lower(file.text);
     }
+    for (const MessagePattern& one : message_patterns()) text += cat(' ', one.regex);
     for (const WordsRecord& one : words_records()) text += lower(cat(' ', one.name, ' ', one.text.en));
     for (const CauseRecord& one : cause_records())
       text += lower(cat(' ', one.name, ' ', one.title.en, ' ', one.explanation.en, ' ', one.fix.en, ' ', one.command));

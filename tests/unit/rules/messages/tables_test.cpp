@@ -1,11 +1,10 @@
 // The tables refer to one another by name, and a misspelt name would only make a row never hold.
 #include <set>
 
-#include "base/resources.hpp"
+#include "base/pattern.hpp"
 #include "base/table.hpp"
 #include "engine/catalog.hpp"
-#include "probes/logs/readers.hpp"
-#include "probes/logs/scan/signatures.hpp"
+#include "knowledge/messages.hpp"
 #include "rules/messages/signs.hpp"
 #include "tests/unit/logs.hpp"
 
@@ -46,6 +45,8 @@ std::map<std::string, std::string> derived_signs() {
       {"driver-library-absent", absent_library("libcuda.so.1")},
       {"driver-package-installed", "nvidia/550.54.14: added"},
       {"integrated-beside-card", agent("gfx1100") + agent("gfx1036")},
+      {"integrated-architecture", "rocBLAS error: Cannot read TensileLibrary.dat for GPU arch : gfx1152"},
+      {"discrete-amd-card", agent("gfx1100")},
       {"intel-card", intel},
       {"only-integrated-card", intel},
       {"jetson", "JetPack 6.0"},
@@ -88,11 +89,8 @@ std::set<std::string> names_in_meanings() {
 }
 
 std::set<std::string> symptoms_of_tables() {
-  const auto signatures = symptom_names();
-  std::set<std::string> names(signatures.begin(), signatures.end());
-  for (const char* table : {"probes/logs/error-codes.csv", "probes/logs/error-words.csv", "probes/logs/patterns.csv"}) {
-    for (const Row& row : read_table(table)) names.insert(row["symptom"]);
-  }
+  std::set<std::string> names;
+  for (const MessageRecord& record : message_records()) names.emplace(record.name);
   return names;
 }
 
@@ -117,26 +115,30 @@ TEST_CASE("every symptom and cause that a meaning names exists") {
   }
 }
 
-TEST_CASE("every pattern compiles, also those that few texts lead to") {
-  const std::map<std::string, Strings> columns{{"probes/logs/patterns.csv", {"pattern"}},
-                                               {"probes/logs/error-words.csv", {"subject", "context", "complaint"}}};
-  for (const auto& [table, names] : columns) {
-    for (const Row& row : read_table(table)) {
-      for (const std::string& name : names) CHECK_NOTHROW(Pattern(with_vocabulary(row[name])));
-    }
+TEST_CASE("each message is found in its example, and not in its near miss") {
+  const auto shows = [](std::string_view log, std::string_view name) {
+    const Facts facts = facts_in(log);
+    return std::ranges::any_of(facts.log.symptoms, [&](const LogEvent& event) { return event.name == name; });
+  };
+  for (const MessageRecord& record : message_records()) {
+    CHECK_MESSAGE(shows(record.example, record.name), record.name);
+    CHECK_MESSAGE(!shows(record.near_miss, record.name), record.name);
   }
 }
 
-TEST_CASE("every symptom has a meaning, is harmless for a stated reason, or marks a format") {
+TEST_CASE("every pattern compiles, also those that few texts lead to") {
+  for (const MessagePattern& pattern : message_patterns()) CHECK_NOTHROW(Pattern{pattern.regex});
+  for (const ErrorWords& one : error_words())
+    CHECK_NOTHROW(Pattern{cat(one.subject, '|', one.context, '|', one.complaint)});
+}
+
+TEST_CASE("every message has a meaning, is harmless, or marks a format") {
   const auto used = names_in_meanings();
-  const auto lists = [](const char* path, const std::string& heading) { return contains(resource(path), heading); };
+  const Strings formats = words(
+      "compiler-version device-properties hsa-listing numbered-error nvidia-smi-details opencl-listing package-list "
+      "pci-listing variable memory-figures extension-compiler");
   for (const std::string& name : symptoms_of_tables()) {
-    INFO(name);
-    if (name.starts_with("harmless-")) {
-      CHECK_NOTHROW(word(say("symptoms." + name), Language::en));
-    } else {
-      CHECK(used.contains(name) != lists("probes/logs/signatures/formats.txt", cat('[', name, ']')));
-    }
+    if (!name.starts_with("harmless-")) CHECK_MESSAGE(used.contains(name) != has(formats, name), name);
   }
 }
 

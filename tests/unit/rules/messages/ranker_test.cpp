@@ -1,0 +1,80 @@
+// What the rest of a log does to the causes that one message proposes.
+#include "tests/unit/logs.hpp"
+
+namespace gpudoctor::testing {
+namespace {
+
+Strings roots_in(const std::string& log) {
+  Strings roots;
+  for (const Finding& one : judge(facts_in(log)).findings) {
+    if (!one.caused_by && one.severity != Severity::info) roots.push_back(one.id);
+  }
+  return roots;
+}
+
+std::string hsa_agent(const char* gfx) { return cat("Name: ", gfx, "\nMarketing Name: Radeon\nVendor Name: AMD\n"); }
+
+}  // namespace
+
+TEST_CASE("stated versions refute a cause, assumed ones lower it, and missing ones leave it") {
+  const std::string error = "cudaErrorInsufficientDriver\n";
+  const auto first_in = [&](const std::string& log) { return judge(facts_in(log + error)).findings.at(0); };
+  const Finding refuted = first_in(smi_table() + "torch 2.3.1+cu121\n");
+  CHECK(refuted.id == "container.no-gpu");
+  CHECK(refuted.alternatives == Strings{"driver.stub", "driver.missing"});
+  const Finding lowered = first_in(smi_table() + "/usr/lib/python3\ntorch==2.3.1\n");
+  CHECK(lowered.id == "container.no-gpu");
+  CHECK(has(lowered.alternatives, "driver.too-old"));
+  CHECK(first_in(smi_table()).id == "driver.too-old");
+  CHECK(first_in(smi_table() + "torch 2.7.0+cu128\n").id == "driver.too-old");
+}
+
+TEST_CASE("a framework that fits the driver says nothing of another program") {
+  const std::string log = smi_table() + "torch 2.3.1+cu121\nTriton Error [CUDA]: device kernel image is invalid";
+  CHECK(roots_in(log) == Strings{"driver.too-old"});
+}
+
+TEST_CASE("a pass on the part of a machine that a log shows refutes nothing") {
+  CHECK(roots_in("CUDA_VISIBLE_DEVICES=5 python a.py\nCUDA_ERROR_NO_DEVICE") == Strings{"access.hidden-by-env"});
+  CHECK(roots_in(smi_table() + "couldn't communicate with the NVIDIA driver") == Strings{"driver.not-loaded"});
+}
+
+TEST_CASE("a success cancels only the failures before it") {
+  const std::string works = "Is CUDA available: True\n";
+  const std::string fails = "Found no NVIDIA driver on your system.\n";
+  CHECK(roots_in(works + fails) == Strings{"driver.missing"});
+  CHECK(roots_in(fails + works).empty());
+  CHECK(roots_in(works + fails + works).empty());
+  CHECK(roots_in(fails + works + works).empty());
+  CHECK(judge(facts_in(works + "The kernel requires a compute capability of at least 8.0.")).status ==
+        Status::undecided);
+}
+
+TEST_CASE("a failed import stands beside an unrelated fault, and under a related one") {
+  const std::string import = "OSError: libcublas.so.12: cannot open shared object file\n";
+  CHECK(roots_in("CUDA out of memory.\nCannot re-initialize CUDA in forked subprocess\n" + import) ==
+        Strings{"access.forked", "library.missing"});
+  CHECK(roots_in(import + "Could not load dynamic library 'libcufft.so.11'; dlerror: x") == Strings{"library.missing"});
+}
+
+TEST_CASE("a library's number is held against its own numbering") {
+  const auto cause_of = [](const char* library, const char* cuda) {
+    return roots_in(cat("ImportError: ", library, ": cannot open shared object file\ntorch 2.5.1+", cuda)).at(0);
+  };
+  CHECK(cause_of("libcufft.so.10", "cu124") == "library.wrong-version");
+  CHECK(cause_of("libcufft.so.11", "cu124") == "library.missing");
+  CHECK(cause_of("libcusparse.so.12", "cu118") == "library.wrong-version");
+  CHECK(cause_of("libcurand.so.10", "cu124") == "library.missing");
+}
+
+TEST_CASE("any integrated Radeon beside a card is suspected, and none alone") {
+  const std::string error = "HIP error: invalid device function\n";
+  for (const char* gfx : {"gfx90c", "gfx1033", "gfx1103", "gfx1151", "gfx1152"}) {
+    CHECK(roots_in(hsa_agent("gfx1201") + hsa_agent(gfx) + error) == Strings{"hardware.integrated-selected"});
+    CHECK(roots_in(cat("ROCk module is loaded\n", hsa_agent(gfx),
+                       "rocBLAS error: Cannot read TensileLibrary for GPU arch : ", gfx)) ==
+          Strings{"package.arch-missing"});
+  }
+}
+
+}  // namespace gpudoctor::testing
