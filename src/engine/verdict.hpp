@@ -1,7 +1,7 @@
 // What the evidence shows, apart from the findings. That no rule found a fault shows nothing.
 #pragma once
 
-#include "engine/rule.hpp"
+#include "engine/ranker.hpp"
 
 namespace gpudoctor {
 
@@ -10,11 +10,12 @@ struct Diagnosis {
   const System& facts;
   const std::vector<Finding>& findings;
   const Strings& ignored;
-  std::map<std::string_view, Outcome> outcomes = {};  // by cause
-  const System* logs = nullptr;                       // the texts that came with the facts
-  std::vector<RawEvidence> unexplained = {};          // their symptoms, of which those facts rule out every cause
   Strings passed = {};
   std::vector<Undecided> undecided = {};
+  std::map<std::string_view, Outcome> outcomes = {};  // by cause
+  const System* logs = nullptr;                       // the texts that came with the facts
+  std::vector<RawEvidence> ruled_out = {};            // both as in Judgement
+  std::vector<RawEvidence> unexplained = {};
 };
 
 struct Verdict {
@@ -36,6 +37,8 @@ struct Verdict {
 struct Rulebook {
   std::vector<Rule> rules;
   Verdict (*verdict)(const Diagnosis&);
+  // Adds what the messages of a log come to, once the rules have run.
+  void (*judge_messages)(const System&, Judgement&) = nullptr;
 };
 
 }  // namespace gpudoctor
