@@ -1,6 +1,5 @@
 """The committed PTX: that it is current, old enough for old drivers, and what NVIDIA's assembler makes of it."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -10,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+# These run none of the program, so once is enough.
+pytestmark = pytest.mark.slow
+
 KERNELS = Path(__file__).parents[2] / "probes" / "bench"
 MODULES = sorted(path.stem for path in (KERNELS / "ptx").glob("*.ptx"))
 SUPERSEDED_AT = {"tensor70": 75, "tensor75": 80, "tensor90a": 90}
@@ -17,9 +19,8 @@ MEASURED = {"fp32": "FFMA", "fp64": "DFMA", "fp16": "HFMA2", "tensor75": "HMMA",
 
 
 def tool(name):
-    from_pip = f"{sysconfig.get_path('platlib')}/nvidia/cu13/bin"
-    found = shutil.which(name, path=f"{os.environ.get('PATH', '')}:/usr/local/cuda/bin:{from_pip}")
-    return found or pytest.skip(f"{name} is not installed")
+    """NVIDIA's, from tests/requirements.txt."""
+    return Path(sysconfig.get_path("platlib")) / "nvidia/cu13/bin" / name
 
 
 def run(*command):
@@ -55,8 +56,8 @@ def inner_loop(listing):
     return Counter(loop)
 
 
+@pytest.mark.skipif(not shutil.which("clang-14"), reason="other versions write other PTX")
 def test_the_ptx_is_what_the_sources_compile_to(tmp_path):
-    tool("clang-14")
     run(KERNELS / "generate-ptx", tmp_path)
     fresh = {path.name: path.read_text() for path in tmp_path.iterdir()}
     assert fresh == {path.name: path.read_text() for path in (KERNELS / "ptx").iterdir()}, "run generate-ptx"
@@ -82,13 +83,10 @@ def test_ptxas_accepts_it_without_spills_for_every_architecture_it_knows(module,
 @pytest.mark.parametrize("architecture", [75, 86, 90, 120])
 @pytest.mark.parametrize("module", ["fp32", "fp64", "fp16", "tensor"])
 def test_the_inner_loop_is_the_instruction_that_it_measures(module, architecture, tmp_path):
-    disassembler = tool("nvdisasm")
-    if architecture not in known_architectures():
-        pytest.skip(f"this ptxas does not know sm_{architecture}")
     if module == "tensor":
         module += "75" if architecture == 75 else "80"
     assemble(module, architecture, tmp_path / "cubin")
-    loop = inner_loop(run(disassembler, "-c", tmp_path / "cubin"))
+    loop = inner_loop(run(tool("nvdisasm"), "-c", tmp_path / "cubin"))
     # On Blackwell the assembler writes out the wait for a slow pipe as NOPs; older chips wait without being told.
     waits = loop.pop("NOP", 0)
     print(f"{module} sm_{architecture}: {loop[MEASURED[module]]} of {loop.total()}, and {waits} NOP")

@@ -1,5 +1,6 @@
 """A machine as a folder of files, which a command can be run inside or read through --root."""
 
+import fcntl
 import glob
 import json
 import os
@@ -55,7 +56,7 @@ class Machine:
         self.confidential = "off"  # or ready, waiting
         self.icds = {}
         self._hidden = list(HOST_ONLY)
-        self._faults, self._nodes, self._started = {}, {}, []
+        self._faults, self._nodes, self._started, self._locks = {}, {}, [], []
         self._log_lines = 0
         for name in ("state", "stage"):
             (self.folder / name).mkdir(parents=True)
@@ -177,6 +178,11 @@ class Machine:
         (self.folder / name).symlink_to(shutil.which("sleep"))
         self._started.append(subprocess.Popen([name, "3600"], executable=self.folder / name))
         return self._started[-1].pid
+
+    def take_turn(self, name):
+        """Waits until no test beside this one has such a machine: every machine sees the processes of all."""
+        self._locks.append(open(program.BUILD / f"{name}.lock", "w"))  # noqa: SIM115
+        fcntl.lockf(self._locks[-1], fcntl.LOCK_EX)
 
     def _install(self, distribution):
         name, version, like, kernel = DISTRIBUTIONS[distribution]
@@ -300,6 +306,8 @@ class Machine:
         for process in self._started:
             process.kill()
             process.wait()
+        for lock in self._locks:
+            lock.close()
 
 
 def stamped(library, stamp, without=()):

@@ -105,6 +105,7 @@ def add_bmc(machine):
 
 
 def add_nvswitches(machine, count=6):
+    machine.take_turn("fabric-manager")
     for number in range(count):
         address = f"0000:{0xF0 + number:02x}:00.0"
         add_device(machine, f"{BUS}/0000:00:1d.0/{address}", NVIDIA, 0x1AF1, 0x068000)
