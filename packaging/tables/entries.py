@@ -45,5 +45,6 @@ def table(record: str, function: str, rows: list[list[str]]) -> str:
     body = "".join(f"      {{{', '.join(row)}}},\n" for row in rows)
     return (
         f"\nstd::span<const gpudoctor::{record}> gpudoctor::{function}() {{\n"
-        f"  using namespace std::string_view_literals;\n  static constexpr {record} all[] = {{\n{body}  }};\n  return all;\n}}\n"
+        f"  using namespace std::string_view_literals;\n"
+        f"  static constexpr {record} all[] = {{\n{body}  }};\n  return all;\n}}\n"
     )

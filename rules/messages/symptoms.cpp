@@ -27,10 +27,10 @@ std::optional<Framework> framework_concerned(const System& facts, const RawFindi
     for (const auto& value : item.text.values) quoted += lower(value.second);
   }
   if (contains(quoted, "bitsandbytes") || contains(quoted, "xformers")) return std::nullopt;
-  for (const char* name : {"torch", "tensorflow", "jax", "onnxruntime", "paddle", "cupy"}) {
-    if (!contains(quoted, name)) continue;
-    const Framework* known = find_framework(facts.frameworks, name);
-    return known ? *known : Framework{.name = name};
+  for (const GpuPackage& package : gpu_packages()) {
+    if (package.pip_name.empty() || !contains(quoted, package.name)) continue;
+    const Framework* known = find_framework(facts.frameworks, package.name);
+    return known ? *known : Framework{.name = package.name};
   }
   if (facts.frameworks.size() == 1 && !facts.frameworks[0].extends) return facts.frameworks[0];
   return std::nullopt;

@@ -1,9 +1,11 @@
 """No cause lies in the catalog that no rule can find, or that no test makes a rule find."""
 
+import pytest
 from harness import program
 from harness.catalog import CASES
 
 
+@pytest.mark.slow
 def test_every_cause_is_found_by_a_passing_test(gpudoctor, tmp_path):
     reached = tmp_path / "reached"
     environment = program.changed(program.base_environment(), {"GPUDOCTOR_REACHED": reached})

@@ -123,10 +123,10 @@ void fuzz_secrets(std::string_view bytes) {
 
 void fuzz_requirement(std::string_view text) { parse_demand(std::string(text)); }
 
-using Target = void (*)(std::string_view);
+using Fuzzer = void (*)(std::string_view);
 
-Target chosen_target() {
-  const std::map<std::string, Target> targets{{"elf", fuzz_binary},
+Fuzzer chosen_target() {
+  const std::map<std::string, Fuzzer> targets{{"elf", fuzz_binary},
                                               {"pe", fuzz_binary},
                                               {"fat-binary", fuzz_fat_binary},
                                               {"loader-cache", fuzz_loader_cache},
@@ -144,7 +144,7 @@ Target chosen_target() {
 
 // Any exception but an InputError is a finding: a user would read "internal error".
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-  static const gpudoctor::Target target = gpudoctor::chosen_target();
+  static const gpudoctor::Fuzzer target = gpudoctor::chosen_target();
   try {
     target({data, size});
   } catch (const gpudoctor::InputError&) {

@@ -24,16 +24,6 @@ const lxb_encoding_data_t* detect_encoding(std::string_view bytes) {
   return encoding != nullptr ? encoding : lxb_encoding_data(LXB_ENCODING_UTF_8);
 }
 
-// UTF-8 that is cut inside a character, as `tail -c` leaves it, puts the detector out of step: it names a code page.
-bool is_damaged_utf8(std::string_view line) {
-  int balance = 0;
-  while (!line.empty()) {
-    const char32_t c = take_code_point(line);
-    if (c >= 0x80) balance += c == U'\uFFFD' ? -2 : 1;
-  }
-  return balance > 0;
-}
-
 Decoder decoder_for(const lxb_encoding_data_t* encoding) {
   static constexpr lxb_codepoint_t replacement = LXB_ENCODING_REPLACEMENT_CODEPOINT;
   lxb_encoding_decode_t decoder{.encoding_data = encoding, .replace_to = &replacement, .replace_len = 1};
@@ -69,7 +59,7 @@ std::string to_utf8(std::string_view text) {
     if (is_utf8(line)) {
       result += line;
     } else {
-      decoder_for(is_damaged_utf8(line) ? lxb_encoding_data(LXB_ENCODING_UTF_8) : detect_encoding(line))(line, result);
+      decoder_for(detect_encoding(line))(line, result);
     }
   }
   return result;

@@ -26,6 +26,12 @@ constexpr int most_failures = 24;
 
 bool may_be_report(std::string_view head) { return contains(head, "gpudoctor_version") || contains(head, page_mark); }
 
+// UTF-8 that starts inside a character would be taken for a code page.
+std::size_t character_start(std::string_view text, std::size_t at) {
+  for (int back = 0; back < 3 && at > 0 && (text[at] & 0xC0) == 0x80; ++back) --at;
+  return at;
+}
+
 class Sieve {
  public:
   explicit Sieve(Excerpt& excerpt) : excerpt_(excerpt) {}
@@ -35,7 +41,7 @@ class Sieve {
     std::string_view rest = text;
     while (rest.size() >= piece_size) {
       std::size_t end = rest.substr(0, piece_size).rfind('\n');
-      if (end == std::string_view::npos || end < piece_size / 2) end = piece_size - 1;
+      if (end == std::string_view::npos || end < piece_size / 2) end = character_start(rest, piece_size - 1) - 1;
       take(rest.substr(0, end + 1));
       rest.remove_prefix(end + 1);
     }
@@ -119,7 +125,7 @@ class Sieve {
       for (const SymptomMatch& match : find_symptoms(cat(lead_in_, text)))
         is_new |= symptoms_.insert(match.symptom).second;
     }
-    lead_in_ = text.substr(text.size() - std::min(text.size(), 2 * overlap));
+    lead_in_ = text.substr(character_start(text, text.size() - std::min(text.size(), 2 * overlap)));
     return is_new;
   }
 

@@ -73,7 +73,9 @@ const ptx::Trace& run(CUfunc_st& function, const ptx::Launch& launch, bool flips
   }
   for (std::size_t i = 0; i < trace.uses.size(); ++i)
     if ((trace.uses[i] & ptx::Trace::written) != 0) ++driver().memory.buffers()[i].version;
-  if (flips_bit && trace.middle_store) trace.middle_store[2] ^= 0x40;
+  // Another bit each time, or a flip in one kernel's result could undo one in its input.
+  static int flips = 0;
+  if (flips_bit && trace.middle_store) trace.middle_store[2] ^= static_cast<char>(0x40 >> flips++ % 7);
   versions = versions_of(trace);
   return trace;
 }

@@ -41,7 +41,7 @@ struct Launch {
   std::vector<std::uint64_t> arguments;
   const void* owner;
 
-  auto operator<=>(const Launch&) const = default;
+  auto operator<=>(const Launch&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
   std::uint64_t blocks() const { return std::uint64_t{grid[0]} * grid[1] * grid[2]; }
   unsigned threads_per_block() const { return block[0] * block[1] * block[2]; }
 };

@@ -60,8 +60,18 @@ TEST_CASE("each line is read in its own encoding") {
 }
 
 TEST_CASE("stray bytes leave the UTF-8 around them as it is") {
-  CHECK(excerpt_of("\x96\x88██████| 10/10\nspécifié ✓\n找不到指定的模块 \xFF\n").passages.at(0).text ==
-        "\uFFFD\uFFFD██████| 10/10\nspécifié ✓\n找不到指定的模块 \uFFFD\n");
+  CHECK(excerpt_of("██████| 10/10 \xE2\x96\nspécifié ✓\n找不到指定的模块 \xFF\n").passages.at(0).text ==
+        "██████| 10/10 \uFFFD\nspécifié ✓\n找不到指定的模块 \uFFFD\n");
+}
+
+TEST_CASE("a long line is never cut inside a character" * doctest::test_suite("slow")) {
+  std::string bars;
+  while (bars.size() < 700'000) bars += "\r 50%|█████▌    | 训练中";
+  for (const char* shift : {"", ".", ".."}) {
+    for (const Excerpt::Passage& passage : excerpt_of(cat(shift, bars, " CUDA out of memory ", bars)).passages)
+      CHECK(cat(bars, " CUDA out of memory ", bars).find(passage.text.substr(passage.text.starts_with('.') ? 2 : 0)) !=
+            std::string::npos);
+  }
 }
 
 TEST_CASE("UTF-16 needs no BOM, and half a pair spoils only itself") {
