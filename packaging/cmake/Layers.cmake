@@ -8,7 +8,8 @@ endif()
 function(gpudoctor_sanitize target)
   if(GPUDOCTOR_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
-    target_link_options(${target} PUBLIC -fsanitize=address,undefined)
+    # The checks hold over a million addresses, which a position-independent program would relocate at every start.
+    target_link_options(${target} PUBLIC -fsanitize=address,undefined -no-pie)
   endif()
 endfunction()
 

@@ -163,6 +163,7 @@ def test_an_amd_card_computes_through_opencl_and_is_watched_through_sysfs(machin
     assert "critical limit" in str(result.finding("hardware.throttled"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("state", "code"), [(None, 3), ({}, 0), ({"efficiency": 0.9}, 1)])
 def test_the_validation_for_owners_of_a_gpu_passes_only_at_its_targets(machine, tmp_path, state, code):
     if state is not None:
