@@ -106,7 +106,9 @@ Value value_in(const Handle& process, const void* base, std::size_t offset) {
 
 std::wstring text_in(const Handle& process, const void* address, std::size_t bytes) {
   std::wstring text(std::min<std::size_t>(bytes, 1 << 20) / sizeof(wchar_t), L'\0');
-  return ::ReadProcessMemory(process.get(), address, text.data(), text.size() * sizeof(wchar_t), nullptr) ? text : L"";
+  return ::ReadProcessMemory(process.get(), address, text.data(), text.size() * sizeof(wchar_t), nullptr)
+             ? text
+             : std::wstring();
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ LibrarySearch::LibrarySearch(const Host& host)
       chosen_folders_(host.search_path("LD_LIBRARY_PATH")),
       cache_(read_linker_cache(host)) {
   for (std::string& folder : chosen_folders_) {
-    if (folder.empty()) folder = ".";
+    if (folder.empty()) folder = '.';
   }
   for (const char* pattern :
        {"/lib/*64-linux-gnu", "/usr/lib/*64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"}) {

@@ -20,7 +20,7 @@ LibraryName parse_library_name(const std::string& file) {
   static const Pattern parts(R"(^(?:lib)?(.*?)(?:(?:32|64)_(\d+).*\.dll|\.dll|\.so\.?([\d.]*)|\.([\d.]*)dylib)$)");
   const Strings match = parts.search(lower(file)).value_or(Strings{"", file, "", "", ""});
   std::string version = match[2] + match[3] + match[4];
-  if (match[2].size() == 3 || (match[2].size() == 2 && match[2][0] > '5')) version.insert(version.size() - 1, ".");
+  if (match[2].size() == 3 || (match[2].size() == 2 && match[2][0] > '5')) version.insert(version.size() - 1, 1, '.');
   return {match[1], Version(version)};
 }
 

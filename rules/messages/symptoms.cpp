@@ -143,15 +143,19 @@ void add_quoted_findings(const Log& log, std::vector<RawFinding>& findings) {
 
 void judge_messages(const System& facts, Judgement& judgement) {
   if (facts.log.sources.empty()) return;
-  add_quoted_findings(facts.log, judgement.findings);
+  std::vector<RawFinding>& findings = judgement.findings;
+  const auto first_quoted = std::ssize(findings);
+  add_quoted_findings(facts.log, findings);
   Signs signs(facts);
-  for (const RawFinding& found : judgement.findings) signs.add({found.id, found.evidence});
-  const std::size_t first_proposed = judgement.findings.size();
+  for (const RawFinding& found : findings) signs.add({found.id, found.evidence});
+  const auto first_proposed = std::ssize(findings);
   rank(judgement, proposals_of(facts, signs, judgement.unexplained));
-  for (RawFinding& draft : std::span(judgement.findings).subspan(first_proposed)) {
+  for (RawFinding& draft : std::span(findings).subspan(first_proposed)) {
     fit_remedy(facts, draft);
     fit_wording(facts, signs, draft);
   }
+  // A program's own line is better evidence than a headline about it, and goes first.
+  std::rotate(findings.begin() + first_quoted, findings.begin() + first_proposed, findings.end());
 }
 
 }  // namespace gpudoctor

@@ -120,11 +120,11 @@ Fact<int> allowed_threads(HANDLE process) {
           source};
 }
 
-std::string system_folder() { return portable_path(narrow(text_from(::GetSystemDirectoryW).value_or(L""))); }
+std::string system_folder() { return portable_path(narrow(text_from(::GetSystemDirectoryW).value_or(std::wstring()))); }
 
 std::string module_path(HMODULE module) {
   const auto path = text_from([module](wchar_t* text, DWORD size) { return ::GetModuleFileNameW(module, text, size); });
-  return portable_path(narrow(path.value_or(L"")));
+  return portable_path(narrow(path.value_or(std::wstring())));
 }
 
 std::wstring command_line(const Strings& arguments) {

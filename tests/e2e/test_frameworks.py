@@ -266,6 +266,19 @@ def test_deep_reports_how_an_import_ends(machine, venv, body, result):
 
 
 @pytest.mark.parametrize(
+    ("body", "command"),
+    [("1 / 0", "-c 'import torch'"), ("class cuda:\n    def is_available(): return 1 / 0", "check --deep --json")],
+)
+def test_the_command_after_a_failed_deep_check_repeats_the_error(machine, venv, body, command):
+    nvidia.install(machine)
+    venv.torch().write("torch/__init__.py", body)
+    (venv.folder / "bin/python").write_text(f'#!/bin/sh\nPYTHONPATH="{venv.site}" exec /usr/bin/python3 "$@"\n')
+    report = machine.check("--no-kernels", "--deep", "--python", venv.folder)
+    assert command in report.fix_text("package.fails-to-run")
+    assert not any("^" in line["text"] for line in report.finding("package.fails-to-run")["evidence"])
+
+
+@pytest.mark.parametrize(
     ("cuda", "torchaudio", "primary"),
     [
         ("13.2", ("2.11.0", "cu130"), "package.version-mismatch"),

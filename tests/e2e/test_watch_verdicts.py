@@ -27,6 +27,12 @@ def test_a_bottleneck_is_named(machine, command, cause, says):
     assert (seen.job.code, seen.report.problems) == (0, [cause])
     assert says in seen.evidence(cause)
     assert "at most" in seen.evidence(cause)
+    lines = [
+        (one["source"], one["text"].split("%")[1])
+        for one in seen.report.finding(cause)["evidence"]
+        if "% in " in one["text"] and not one["text"].startswith("workers")
+    ]
+    assert len(lines) == len(set(lines))
     assert seen.workload["idle_share"] > 0.3
 
 
