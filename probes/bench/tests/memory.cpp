@@ -17,11 +17,11 @@ std::int64_t wanted_bytes(const DeviceTraits& device, bool quick) {
 }
 
 // Writing the sums costs bandwidth that is not counted, so an item of a GPU reads as many vectors as still leave each
-// unit 2,048 items. On an H100, 256 in place of 64 gain 3%.
+// unit 2,048 items. On an H100, 128 in place of 64 gain 2%.
 std::uint32_t vectors_per_item(const KernelBackend& device, const DeviceKernel& kernel, std::int64_t bytes) {
   const std::int64_t vector_bytes = std::int64_t{4} * kernel.width;
   if (kernel.group_size == 1) return mebibyte / vector_bytes;
-  return std::clamp<std::int64_t>(bytes / vector_bytes / (device.traits().units * 2048), 64, 256) / 4 * 4;
+  return std::clamp<std::int64_t>(bytes / vector_bytes / (device.traits().units * 2048), 64, 128) / 4 * 4;
 }
 
 class MemoryTest final : public BenchTest {
