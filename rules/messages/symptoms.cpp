@@ -56,28 +56,38 @@ void fit_wording(const System& facts, const Signs& signs, RawFinding& draft) {
     word_as_contained(draft);
 }
 
-// A list of devices has the CPU too, and says nothing of a later time.
-bool follows_last_success(const Log& log, const Sign& sign) {
-  if (sign.evidence.empty()) return false;
-  bool is_later = false;
+enum class Place { before_success, between_successes, after_success };
+
+// Where a sign's line stands to the times that a GPU worked. What is on no message's line counts as before.
+Place place_of(const Log& log, const Sign& sign) {
+  Place place = Place::before_success;
+  if (sign.evidence.empty()) return place;
+  bool has_worked = false;
   for (const LogEvent& event : log.symptoms) {
     const bool is_own = event.source == sign.evidence.front().source && event.line == sign.evidence.front().line;
-    is_later = event.name != "gpu-in-use" && (is_later || (is_own && event.name != "only-cpu-listed"));
+    if (event.name == "gpu-in-use") {
+      if (place == Place::after_success) place = Place::between_successes;
+      has_worked = true;
+    } else if (has_worked && is_own && event.name != "only-cpu-listed") {  // a list of devices has the CPU too
+      place = Place::after_success;
+    }
   }
-  return is_later;
+  return place;
 }
 
-// `doubtful`: words that only suggest a fault, after the GPU last worked. They raise no alarm, and allow no health.
+// `doubtful` raises no alarm, and allows no health.
 enum class Relevance { holds, doubtful, cancelled };
 
-// A GPU at work cancels only the failures that came before.
+// A GPU at work cancels only the failures that came before it first worked. One between two successes may have come
+// again, since only a message's first line is kept. Words that merely suggest a fault stay doubtful after a success.
 Relevance relevance_of(const System& facts, const Signs& signs, const Sign& sign, std::string_view unless) {
-  const bool is_later = follows_last_success(facts.log, sign);
+  const Place place = place_of(facts.log, sign);
   Relevance relevance = Relevance::holds;
   for (const std::string& name : split(unless, '|')) {
-    if (!signs.find(name) || (is_later && name == "gpu-in-use")) continue;
-    if (!is_later || name != "runs-well" || signs.find("work-went-on")) return Relevance::cancelled;
-    relevance = Relevance::doubtful;
+    if (!signs.find(name)) continue;
+    const bool is_success = name == "gpu-in-use" || (name == "runs-well" && !signs.find("work-went-on"));
+    if (!is_success || place == Place::before_success) return Relevance::cancelled;
+    if (place == Place::between_successes || name == "runs-well") relevance = Relevance::doubtful;
   }
   return relevance;
 }

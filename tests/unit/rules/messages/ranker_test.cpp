@@ -50,6 +50,13 @@ TEST_CASE("a success cancels only the failures before it") {
         Status::undecided);
 }
 
+TEST_CASE("a failure between two successes never leaves a log healthy") {
+  const std::string works = "Is CUDA available: True\n";
+  const std::string fails = "No CUDA GPUs are available\n";
+  CHECK(judge(facts_in(works + fails + works)).status == Status::undecided);
+  CHECK(judge(facts_in(works + fails + works + fails)).status == Status::undecided);
+}
+
 TEST_CASE("a failed import stands beside an unrelated fault, and under a related one") {
   const std::string import = "OSError: libcublas.so.12: cannot open shared object file\n";
   CHECK(roots_in("CUDA out of memory.\nCannot re-initialize CUDA in forked subprocess\n" + import) ==
