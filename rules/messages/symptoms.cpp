@@ -101,13 +101,10 @@ bool names_other_program(const RawEvidence& line) {
   });
 }
 
-std::optional<RawFinding> draft_from(const Row& meaning, const Signs& signs) {
-  const Sign* symptom = signs.find(meaning["symptom"]);
+std::optional<RawFinding> draft_from(const Row& meaning, const Sign& symptom, const Signs& signs) {
   RawFinding draft = finding(meaning["cause"]);
-  draft.own_failure = symptom->own_failure;
-  draft.of_other_program = std::ranges::any_of(symptom->evidence, names_other_program);
-  if (draft.id.starts_with("library.")) draft.title = symptom->title;
-  cite_sign(draft, *symptom);
+  if (draft.id.starts_with("library.")) draft.title = symptom.title;
+  cite_sign(draft, symptom);
   for (const std::string& needed : words(meaning["with"])) {
     const Sign* sign = signs.find(needed);
     if (!sign) return std::nullopt;
@@ -115,6 +112,8 @@ std::optional<RawFinding> draft_from(const Row& meaning, const Signs& signs) {
   }
   if (!meaning["alternatives"].empty()) {
     draft.likely(words(meaning["alternatives"]));
+    draft.own_failure = symptom.own_failure;
+    draft.of_other_program = std::ranges::any_of(symptom.evidence, names_other_program);
     draft.deciding_command = meaning["deciding_command"].empty() ? "gpudoctor check" : meaning["deciding_command"];
   }
   if (meaning["severity"] == "error") draft.as(Severity::error);
@@ -130,7 +129,7 @@ std::vector<RawFinding> proposals_of(const System& facts, const Signs& signs, st
     const Sign* symptom = signs.find(meaning["symptom"]);
     if (!symptom || std::ranges::find(judged, symptom) != judged.end()) continue;
     const Relevance relevance = relevance_of(facts, signs, *symptom, meaning["unless"]);
-    auto draft = relevance == Relevance::cancelled ? std::nullopt : draft_from(meaning, signs);
+    auto draft = relevance == Relevance::cancelled ? std::nullopt : draft_from(meaning, *symptom, signs);
     if (!draft) continue;
     judged.push_back(symptom);
     if (relevance == Relevance::doubtful) doubtful.push_back(draft->evidence.front());

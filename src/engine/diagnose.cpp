@@ -82,12 +82,12 @@ Finding word_finding(const RawFinding& draft, Language language) {
 }
 
 Report diagnose(Facts facts, const Rulebook& book, Language language, const Strings& ignored, const Facts* logs) {
-  const System system = resolve(facts);
+  System system = resolve(std::move(facts));
   const auto attached = logs ? std::make_unique<System>(resolve(*logs)) : nullptr;
   Judgement judgement = judge(system, book);
   if (attached) rank_attached(judgement, judge(*attached, book));
 
-  Report report{.gpudoctor_version = GPUDOCTOR_VERSION, .ignored = ignored, .facts = std::move(facts)};
+  Report report{.gpudoctor_version = GPUDOCTOR_VERSION, .ignored = ignored};
   for (const auto& [id, outcome] : judgement.outcomes) {
     if (judgement.is_passed(id)) report.passed.emplace_back(id);
     if (!judgement.is_found(id) && !outcome.undecided_reasons.empty())
@@ -100,8 +100,9 @@ Report diagnose(Facts facts, const Rulebook& book, Language language, const Stri
     report.findings.push_back(word_finding(ranked.draft, language));
     report.findings.back().caused_by = ranked.caused_by;
   }
-  report.notes = notes_on(report.facts, language);
+  report.notes = notes_on(system, language);
   conclude(report, book.verdict(diagnosis), language);
+  report.facts = std::move(system);
   return report;
 }
 
