@@ -2,7 +2,7 @@
 # or is a rule that names the source of the facts.
 string(REPLACE "," ";" FILES "${FILES}")
 foreach(file IN LISTS FILES)
-  file(STRINGS "${file}" includes REGEX "^#include \"(\\.\\.|src|base|os|binary|knowledge|model|resolve|engine|render|report|cli|probes|rules|tests)/")
+  file(STRINGS "${file}" includes REGEX "^#include \"(\\.\\.|src|base|os|binary|knowledge|model|resolve|actions|engine|plan|render|report|cli|probes|rules|tests)/")
   list(FILTER includes EXCLUDE REGEX "^#include \"${ALLOWED}/")
   if(includes)
     message(FATAL_ERROR "${file} includes a layer that it may not use: ${includes}")

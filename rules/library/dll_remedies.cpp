@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "actions/installer.hpp"
 #include "knowledge/packages.hpp"
-#include "rules/install/command.hpp"
 #include "rules/package/program.hpp"
 
 namespace gpudoctor {

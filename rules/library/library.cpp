@@ -1,9 +1,9 @@
 // Rules on what the loader will do for each library that a framework needs.
 #include <algorithm>
 
+#include "actions/resolver.hpp"
 #include "knowledge/packages.hpp"
 #include "rules/causes.hpp"
-#include "rules/install/resolver.hpp"
 #include "rules/library/dll_remedies.hpp"
 #include "rules/package/program.hpp"
 #include "rules/rules.hpp"

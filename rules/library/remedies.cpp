@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "actions/resolver.hpp"
 #include "knowledge/packages.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/install/resolver.hpp"
 #include "rules/library/dll_remedies.hpp"
 #include "rules/package/program.hpp"
 #include "rules/package/reinstall.hpp"

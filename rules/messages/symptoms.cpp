@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actions/resolver.hpp"
 #include "base/pattern.hpp"
 #include "base/table.hpp"
 #include "engine/catalog.hpp"
@@ -9,7 +10,6 @@
 #include "rules/causes.hpp"
 #include "rules/driver/rules.hpp"
 #include "rules/hardware/rules.hpp"
-#include "rules/install/resolver.hpp"
 #include "rules/memory/rules.hpp"
 #include "rules/messages/signs.hpp"
 

@@ -1,9 +1,9 @@
 // Whether the installed build is one for this machine's kind of card, system and processor.
 #include <algorithm>
 
+#include "actions/resolver.hpp"
 #include "knowledge/packages.hpp"
 #include "rules/causes.hpp"
-#include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
 

@@ -1,9 +1,9 @@
 // Two variants of one framework, installed over the same files.
 #include <algorithm>
 
+#include "actions/resolver.hpp"
 #include "knowledge/packages.hpp"
 #include "rules/causes.hpp"
-#include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
 

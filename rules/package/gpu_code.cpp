@@ -3,13 +3,13 @@
 
 #include <algorithm>
 
+#include "actions/resolver.hpp"
 #include "knowledge/nvidia.hpp"
 #include "knowledge/packages.hpp"
 #include "knowledge/rocm.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
 #include "rules/package/reinstall.hpp"

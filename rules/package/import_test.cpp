@@ -1,8 +1,8 @@
 // What came of really importing a framework, under --deep.
 #include <algorithm>
 
+#include "actions/installer.hpp"
 #include "rules/causes.hpp"
-#include "rules/install/command.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
 

@@ -1,8 +1,8 @@
 // Packages that are half there, or there for another Python.
 
+#include "actions/resolver.hpp"
 #include "knowledge/packages.hpp"
 #include "rules/causes.hpp"
-#include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
 #include "rules/package/reinstall.hpp"

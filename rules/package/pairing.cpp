@@ -1,9 +1,9 @@
 // Packages that are compiled against each other, and must move together.
 #include <algorithm>
 
+#include "actions/resolver.hpp"
 #include "knowledge/packages.hpp"
 #include "rules/causes.hpp"
-#include "rules/install/resolver.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
 #include "rules/package/reinstall.hpp"

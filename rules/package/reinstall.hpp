@@ -1,7 +1,7 @@
 #pragma once
 
+#include "actions/installer.hpp"
 #include "engine/rule.hpp"
-#include "rules/install/command.hpp"
 
 namespace gpudoctor {
 

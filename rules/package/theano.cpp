@@ -1,8 +1,8 @@
 // Theano reaches a GPU through pygpu and libgpuarray, and only when its flags say so.
 #include <algorithm>
 
+#include "actions/installer.hpp"
 #include "rules/causes.hpp"
-#include "rules/install/command.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
 

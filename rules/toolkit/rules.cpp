@@ -1,12 +1,12 @@
 // The CUDA compiler. Prebuilt frameworks never call it, so its faults matter only to those who compile.
 #include <algorithm>
 
+#include "actions/installer.hpp"
 #include "knowledge/nvidia.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
-#include "rules/install/command.hpp"
 #include "rules/rules.hpp"
 
 namespace gpudoctor {

@@ -1,11 +1,11 @@
-#include "rules/install/resolver.hpp"
+#include "actions/resolver.hpp"
 
 #include <algorithm>
 #include <tuple>
 
+#include "actions/fit.hpp"
 #include "knowledge/gpu_code.hpp"
 #include "knowledge/rocm.hpp"
-#include "rules/install/fit.hpp"
 
 namespace gpudoctor {
 namespace {

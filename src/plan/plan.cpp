@@ -1,13 +1,13 @@
-#include "rules/install/plan.hpp"
+#include "plan/plan.hpp"
 
 #include <algorithm>
 
+#include "actions/fit.hpp"
 #include "base/pattern.hpp"
 #include "knowledge/build_tag.hpp"
 #include "knowledge/nvidia.hpp"
 #include "knowledge/rocm.hpp"
-#include "rules/install/fit.hpp"
-#include "rules/install/keep.hpp"
+#include "rules/package/keep.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -1,7 +1,7 @@
 // Whether `plan` should leave what is installed alone.
 #pragma once
 
-#include "rules/install/resolver.hpp"
+#include "actions/resolver.hpp"
 
 namespace gpudoctor {
 

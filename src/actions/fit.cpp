@@ -1,4 +1,4 @@
-#include "rules/install/fit.hpp"
+#include "actions/fit.hpp"
 
 #include <algorithm>
 

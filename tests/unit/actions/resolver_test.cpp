@@ -1,13 +1,13 @@
-#include "rules/install/resolver.hpp"
+#include "actions/resolver.hpp"
 
 #include <algorithm>
 #include <set>
 
+#include "actions/fit.hpp"
 #include "knowledge/frameworks.hpp"
 #include "knowledge/nvidia.hpp"
 #include "knowledge/rocm.hpp"
 #include "probes/collect.hpp"
-#include "rules/install/fit.hpp"
 #include "tests/unit/support.hpp"
 
 namespace gpudoctor::testing {

@@ -1,9 +1,9 @@
-#include "rules/install/keep.hpp"
+#include "rules/package/keep.hpp"
 
 #include <algorithm>
 
+#include "actions/fit.hpp"
 #include "rules/causes.hpp"
-#include "rules/install/fit.hpp"
 #include "rules/rocm/override.hpp"
 #include "rules/rocm/release.hpp"
 #include "rules/rules.hpp"

@@ -1,4 +1,4 @@
-#include "rules/install/plan.hpp"
+#include "plan/plan.hpp"
 
 #include "probes/collect.hpp"
 #include "tests/unit/support.hpp"

@@ -1,6 +1,6 @@
-#include "rules/install/command.hpp"
+#include "actions/installer.hpp"
 
-#include "rules/driver/remedies.hpp"
+#include "actions/system.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <chrono>
 
+#include "actions/resolver.hpp"
 #include "engine/catalog.hpp"
-#include "rules/install/resolver.hpp"
 
 namespace gpudoctor {
 

@@ -1,9 +1,9 @@
 // Which published build fits a machine. `plan` and the fixes of `check` both ask here.
 #pragma once
 
+#include "actions/installer.hpp"
 #include "engine/rule.hpp"
 #include "knowledge/frameworks.hpp"
-#include "rules/install/command.hpp"
 
 namespace gpudoctor {
 

@@ -1,8 +1,8 @@
 // From a chosen build to what must be removed and installed.
 #include <algorithm>
 
+#include "actions/resolver.hpp"
 #include "knowledge/packages.hpp"
-#include "rules/install/resolver.hpp"
 
 namespace gpudoctor {
 namespace {
