@@ -7,7 +7,9 @@ from fnmatch import fnmatchcase
 
 from entries import Entry, InvalidEntry, allow_only, literal, table
 
-CAUSE_KEYS = {"severity", "title", "explanation", "fix", "command", "explains", "except", "changes", "symptom"}
+FIX_KEYS = {"fix", "command", "kind", "reboot"}
+CAUSE_KEYS = {"severity", "title", "explanation", "explains", "except", "changes", "symptom", *FIX_KEYS}
+COMMAND_KINDS = ("install", "set-variable", "run", "inspect")
 
 
 def text(name: str, languages: Entry) -> str:
@@ -34,6 +36,18 @@ def all_consequences(name: str, edges: dict[str, list[str]]) -> list[str]:
     return reached[1:]
 
 
+def action_cells(name: str, cause: Entry) -> list[str]:
+    command, kind = cause.get("command", ""), cause.get("kind", "manual")
+    if kind not in (COMMAND_KINDS if command else ("manual",)):
+        raise InvalidEntry(f"{name} needs a command and its kind together; the kinds are {', '.join(COMMAND_KINDS)}")
+    return [
+        literal(command),
+        f"FixKind::{kind.replace('-', '_')}",
+        literal("sudo" in command.split()),
+        literal(cause.get("reboot", False)),
+    ]
+
+
 def cause_row(name: str, cause: Entry, edges: dict[str, list[str]]) -> list[str]:
     allow_only(name, cause, CAUSE_KEYS)
     if cause["severity"] not in ("error", "warning", "info"):
@@ -44,7 +58,7 @@ def cause_row(name: str, cause: Entry, edges: dict[str, list[str]]) -> list[str]
         f"Severity::{cause['severity']}",
         literal(cause.get("symptom", False)),
         *(text(f"{part} of {name}", cause.get(part, {})) for part in ("title", "explanation", "fix")),
-        literal(cause.get("command", "")),
+        *action_cells(name, cause),
         *(literal(" ".join(names)) for names in (edges[name], indirect, cause.get("changes", []))),
     ]
 

@@ -4,7 +4,6 @@
 #include "rules/access/rules.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
-#include "rules/driver/remedies.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -21,17 +20,17 @@ std::vector<GpuProcess> exclusive_holders(const System& facts, const NvmlDevice&
 Outcome judge_admission(const System& facts, const Device& card) {
   const NvmlDevice* managed = nvml_view(facts, card);
   const CudaDevice* opened = cuda_view(facts, card);
-  const auto smi = [&](const char* options) {
-    return on_linux_host(facts, cat("sudo nvidia-smi -i ", shell_quote(card.pci_address.value_or("0")), ' ', options));
+  const auto smi = [&](const Strings& options) {
+    return on_linux_host(facts, configure_card(card.pci_address, options));
   };
   RawFinding draft = finding(cause::access_busy).about(card);
   if (managed && managed->mig_enabled.is(true) && managed->mig_instances.is(0) && !opened) {
     draft.titled(say("access.mig-empty")).because(say("access.mig-on"), managed->mig_enabled);
-    return draft.fix(say("access.mig-fix"), smi("-mig 0"));
+    return draft.fix(say("access.mig-fix"), smi({"-mig", "0"}));
   }
   if (managed && managed->compute_mode.is(ComputeMode::prohibited)) {
     draft.because(say("access.prohibited"), managed->compute_mode);
-    return draft.fix(say("access.allow-compute"), smi("-c DEFAULT"));
+    return draft.fix(say("access.allow-compute"), smi({"-c", "DEFAULT"}));
   }
   if (opened && opened->context_status.is(0)) return pass();
   const auto holders = managed ? exclusive_holders(facts, *managed) : std::vector<GpuProcess>();
@@ -55,7 +54,7 @@ Outcome judge_admission(const System& facts, const Device& card) {
     draft.because(say("access.holder").with("pid", holder.pid).with("name", holder.name), managed->state.processes);
   }
   if (refused) cite_cuda_failure(draft, opened->context_status, "cuDevicePrimaryCtxRetain");
-  return draft.fix(say("access.wait-or-share"), smi("-c DEFAULT"));
+  return draft.fix(say("access.wait-or-share"), smi({"-c", "DEFAULT"}));
 }
 
 }  // namespace

@@ -16,14 +16,15 @@ Remedy gain_access(const System& facts, const std::vector<DeviceNode>& refused) 
     if (node.access == NodeAccess::blocked) return {say("access.ask-administrator")};
     const bool group_may_write = (parse_int(node.mode, 8).value_or(0) & 0060) == 0060;
     if (!group_may_write || node.group.empty() || node.group == "root") {
-      return {say(node.path.starts_with("/dev/nvidia") ? "access.open-nvidia-nodes" : "access.add-udev-rule")
-                  .with("path", node.path)};
+      if (!node.path.starts_with("/dev/nvidia")) return {say("access.add-udev-rule").with("path", node.path)};
+      return {say("access.open-nvidia-nodes").with("path", node.path), then_reboot()};
     }
     add_once(groups, node.group);
   }
   if (facts.system.container) return {say("access.group-add").with("groups", join(groups, ", "))};
   return {say("access.join").with("groups", join(groups, ", ")),
-          cat("sudo usermod -aG ", shell_quote(join(groups, ",")), " \"$USER\"")};
+          as_root({FixKind::run,
+                   {{Invocation{.arguments = {"usermod", "-aG", join(groups, ",")}, .last_from_variable = "USER"}}}})};
 }
 
 RawFinding refusal(const System& facts, const std::vector<DeviceNode>& refused) {

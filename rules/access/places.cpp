@@ -18,7 +18,7 @@ Outcome dead_mount(const System& facts) {
   RawFinding draft = finding(cause::access_dead_mount);
   for (const std::string& folder : facts.system.dead_mounts) {
     draft.because(say("places.dead").with("path", folder), "/proc/self/mounts");
-    draft.fix(say("places.unmount"), "sudo umount -l " + shell_quote(folder));
+    draft.fix(say("places.unmount"), as_root(run({"umount", "-l", folder})));
   }
   return draft;
 }

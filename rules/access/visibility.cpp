@@ -5,7 +5,6 @@
 #include "rules/access/rules.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
-#include "rules/driver/remedies.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -29,7 +28,7 @@ bool job_has_gpus(const System& facts) {
 }
 
 Remedy ask_scheduler(const System& facts) {
-  if (variable(facts, "SLURM_JOB_ID")) return {say("access.ask-slurm"), "srun --gres=gpu:1 --pty bash"};
+  if (variable(facts, "SLURM_JOB_ID")) return {say("access.ask-slurm"), run({"srun", "--gres=gpu:1", "--pty", "bash"})};
   return {say("access.ask-scheduler")};
 }
 
@@ -43,7 +42,7 @@ RawFinding hidden_by(const System& facts, const std::string& name, const Mask& m
   draft.because(say(reasons.at(mask.end)).with("entry", mask.entry).with("count", count), variable(facts, name));
   // Unsetting it in a job without GPUs would take cards that belong to others.
   if (is_scheduled_job(facts) && !job_has_gpus(facts)) return draft.fix(ask_scheduler(facts));
-  return draft.fix(say("access.unset").with("name", name), unset_command(facts, name));
+  return draft.fix(say("access.unset").with("name", name), unset_variable(name));
 }
 
 }  // namespace

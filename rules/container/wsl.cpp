@@ -4,7 +4,6 @@
 #include "rules/causes.hpp"
 #include "rules/container/rules.hpp"
 #include "rules/driver/evidence.hpp"
-#include "rules/driver/remedies.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -14,13 +13,11 @@ bool is_linux_driver(const DriverLibrary* copy) {
   return copy && copy->kind == DriverLibraryKind::driver && Version(copy->version.value_or(""))[0] >= 100;
 }
 
-Remedy remove_linux_driver(const System& facts) {
-  const Distro distro = distro_of(facts);
-  if (distro == Distro::ubuntu)
-    return {say("container.remove-driver"), "sudo apt purge 'nvidia-driver-*' 'libnvidia-compute-*'"};
-  if (distro == Distro::debian)
-    return {say("container.remove-driver"), "sudo apt purge 'nvidia-driver*' libcuda1 libnvidia-ml1"};
-  return {say("container.remove-driver")};
+Action remove_linux_driver(const System& facts) {
+  if (distro_of(facts) == Distro::ubuntu)
+    return as_root(run({"apt", "purge", "nvidia-driver-*", "libnvidia-compute-*"}, FixKind::install));
+  if (distro_of(facts) != Distro::debian) return {};
+  return as_root(run({"apt", "purge", "nvidia-driver*", "libcuda1", "libnvidia-ml1"}, FixKind::install));
 }
 
 }  // namespace
@@ -31,7 +28,8 @@ Outcome wsl_driver(const System& facts) {
   if (!wsl) return not_applicable();
   RawFinding draft = finding(cause::container_wsl_driver).because(say("container.wsl").with("version", *wsl), wsl);
   if (*wsl == 1)
-    return draft.titled(say("container.wsl-1")).fix(say("container.convert-wsl"), "wsl.exe --list --verbose");
+    return draft.titled(say("container.wsl-1"))
+        .fix(say("container.convert-wsl"), inspect({"wsl.exe", "--list", "--verbose"}));
 
   const DriverLibrary* cuda = loaded_copy(facts, nvidia.cuda.library);
   const DriverLibrary* nvml = loaded_copy(facts, nvidia.nvml.library);
@@ -41,7 +39,7 @@ Outcome wsl_driver(const System& facts) {
     draft.titled(say("container.linux-driver")).as(cuda_works(facts) ? Severity::warning : Severity::error);
     draft.because(say("driver.loads").with("path", (breaks_cuda ? cuda : nvml)->path), nvidia.libraries);
     cite_cuda_failure(draft, nvidia.cuda.status);
-    return draft.fix(remove_linux_driver(facts));
+    return draft.fix(say("container.remove-driver"), remove_linux_driver(facts));
   }
   const auto cards = gpus(facts);
   if (std::ranges::any_of(cards, [](const Device* card) { return card->usable; }) || nvml_works(facts)) return pass();
@@ -60,7 +58,8 @@ Outcome wsl_driver(const System& facts) {
     draft.because(say("container.no-wsl-library"), "/usr/lib/wsl/lib");
   } else if (nvidia.cuda.library.is_absent() && !copies.empty()) {
     draft.because(say("driver.no-libcuda"), nvidia.cuda.library);
-    return draft.fix(say("driver.add-folder").with("folder", dir_name(copies.front().path)), "sudo ldconfig");
+    return draft.fix(say("driver.add-folder").with("folder", dir_name(copies.front().path)),
+                     as_root(run({"ldconfig"})));
   } else if (nvidia.cuda.status.value_or(0) != 0 && !variable(facts, "CUDA_VISIBLE_DEVICES")) {
     cite_cuda_failure(draft, nvidia.cuda.status);
   } else {
@@ -69,7 +68,7 @@ Outcome wsl_driver(const System& facts) {
   // Windows may simply have no NVIDIA card, which is a fault only for someone who installed for one.
   draft.likely({cause::hardware_no_gpu});
   if (copies.empty() && !has_framework_for(facts, Backend::cuda)) draft.as(Severity::warning);
-  return draft.fix(say("container.update-windows"), "wsl.exe --update");
+  return draft.fix(say("container.update-windows"), then_reboot(run({"wsl.exe", "--update"})));
 }
 
 }  // namespace gpudoctor

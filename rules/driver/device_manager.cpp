@@ -21,26 +21,27 @@ enum ProblemCode : int {
 
 Remedy install_vendors_driver(const System& facts, const Device& card) {
   if (card.vendor == Vendor::nvidia) return install_nvidia_driver(facts);
-  return {say(card.vendor == Vendor::amd ? "driver.amd-download" : "driver.intel-download")};
+  return {say(card.vendor == Vendor::amd ? "driver.amd-download" : "driver.intel-download"), then_reboot()};
 }
 
 Remedy enable_card(const System& facts, const PciGpu& card) {
   const bool has_cmdlets = Version(facts.system.os.version.value_or(""))[0] >= 10;
-  if (!has_cmdlets || !card.device_id) return {say("driver.enable-in-manager"), "devmgmt.msc"};
-  return {say("driver.enable-card"), cat("Get-PnpDevice -PresentOnly -Class Display -InstanceId 'PCI\\*&DEV_",
-                                         hex(*card.device_id, 4), "&*' | Enable-PnpDevice")};
+  if (!has_cmdlets || !card.device_id) return {say("driver.enable-in-manager"), run({"devmgmt.msc"})};
+  const std::string find =
+      cat("Get-PnpDevice -PresentOnly -Class Display -InstanceId 'PCI\\*&DEV_", hex(*card.device_id, 4), "&*'");
+  return {say("driver.enable-card"), as_administrator(in_shell(FixKind::run, find + " | Enable-PnpDevice"))};
 }
 
 RawFinding stopped_card(const System& facts, const Device& card, const PciGpu& on_bus) {
   const int code = *on_bus.problem_code;
   if (code == no_resources) {
-    return finding(cause::hardware_fault).titled(say("driver.no-resources")).fix(say("driver.above-4g"));
+    return finding(cause::hardware_fault).titled(say("driver.no-resources")).fix(say("driver.above-4g"), then_reboot());
   }
   RawFinding draft = finding(code == unsigned_driver ? cause::driver_secure_boot : cause::driver_not_loaded);
   draft.titled(say(code == disabled ? "driver.card-disabled" : "driver.card-stopped").with("code", code));
   draft.explained(say(code == unsigned_driver ? "driver.signature-refused" : "driver.not-started"));
   if (code == disabled) return draft.fix(enable_card(facts, on_bus));
-  if (code == disabled_by_firmware) return draft.fix(say("driver.enable-in-firmware"));
+  if (code == disabled_by_firmware) return draft.fix(say("driver.enable-in-firmware"), then_reboot());
   if (code != unsigned_driver && code != blocked_driver) draft.fix(reboot(facts, say("driver.restart-windows")));
   if (code == cannot_start || code == reported_problems) draft.likely({cause::hardware_fault});
   return code == needs_restart ? draft : draft.fix(install_vendors_driver(facts, card));

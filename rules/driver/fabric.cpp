@@ -8,7 +8,7 @@
 namespace gpudoctor {
 namespace {
 
-constexpr const char* show_fabric = "nvidia-smi -q | grep -A2 Fabric";
+Action show_fabric() { return in_shell(FixKind::inspect, "nvidia-smi -q | grep -A2 Fabric"); }
 
 // Only Hopper and later cards have a state to tell (nvml.h).
 std::optional<NvmlDevice> card_outside_fabric(const System& facts) {
@@ -45,7 +45,7 @@ bool has_no_switch(const System& facts) {
 Remedy start_fabric_manager(const System& facts) {
   const auto version = driver_version(facts.nvidia);
   return {version ? say("driver.fabric-install").with("version", *version) : say("driver.fabric-install-any"),
-          "sudo systemctl enable --now nvidia-fabricmanager"};
+          as_root(run({"systemctl", "enable", "--now", "nvidia-fabricmanager"}))};
 }
 
 // The switches of an HGX B200 are reached through InfiniBand functions, so the bus shows none
@@ -57,17 +57,17 @@ void advise_without_switches(RawFinding& draft, const System& facts) {
   const bool guest = is_guest(facts);
   if (!guest || cards.size() >= 8) {
     draft.fix(start_fabric_manager(facts));
-    if (blackwell) draft.fix(say("driver.fabric-needs-nvlsm"), "sudo modprobe ib_umad");
+    if (blackwell) draft.fix(say("driver.fabric-needs-nvlsm"), load_module("ib_umad"));
   }
-  if (guest) draft.fix(say("driver.fabric-in-guest"), show_fabric);
-  if (guest && cards.size() == 1) draft.fix(say("driver.fabric-unneeded"));
+  if (guest) draft.fix(say("driver.fabric-in-guest"), show_fabric());
+  if (guest && cards.size() == 1) draft.fix(say("driver.fabric-unneeded"), then_reboot());
 }
 
 }  // namespace
 
 // In a rack of Grace Blackwell nodes the service runs on the switch trays (NVIDIA's NMX-Controller).
 RawFinding& word_for_rack(RawFinding& draft) {
-  return draft.titled(say("driver.fabric-down")).fix(say("driver.fabric-on-switches"), show_fabric);
+  return draft.titled(say("driver.fabric-down")).fix(say("driver.fabric-on-switches"), show_fabric());
 }
 
 Outcome fabric_manager_down(const System& facts) {
@@ -102,7 +102,7 @@ Outcome fabric_manager_down(const System& facts) {
   if (facts.system.container) return draft.fix(say("driver.fabric-on-host"));
   if (running.is(true)) {
     draft.titled(say("driver.fabric-not-ready")).likely({cause::hardware_fault});
-    return draft.fix(say("driver.fabric-log"), "journalctl -u nvidia-fabricmanager");
+    return draft.fix(say("driver.fabric-log"), inspect({"journalctl", "-u", "nvidia-fabricmanager"}));
   }
   if (switches > 0) return draft.fix(start_fabric_manager(facts));
   advise_without_switches(draft, facts);

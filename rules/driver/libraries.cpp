@@ -34,9 +34,8 @@ std::optional<DriverLibrary> nvml_of_another_version(const System& facts) {
 // Takes whatever puts this file first out of the loader's way.
 Remedy stop_loading(const System& facts, const std::string& path) {
   const std::string folder = dir_name(path);
-  if (contains(variable(facts, "LD_PRELOAD").value_or(""), "libcuda")) {
-    return {say("driver.drop-preload"), "unset LD_PRELOAD"};
-  }
+  if (contains(variable(facts, "LD_PRELOAD").value_or(""), "libcuda"))
+    return {say("driver.drop-preload"), unset_variable("LD_PRELOAD")};
   const Strings listed = split(variable(facts, "LD_LIBRARY_PATH").value_or(""), ':');
   Strings kept = listed;
   // The variable may reach the folder through a link, as /usr/local/cuda is.
@@ -46,11 +45,11 @@ Remedy stop_loading(const System& facts, const std::string& path) {
     return entry == folder || (last == base_name(folder) && has({"stubs", "compat"}, last));
   });
   if (kept.size() == listed.size()) {
-    return {say("driver.drop-folder").with("folder", folder), "ldconfig -p | grep -E 'libcuda.so|libnvidia-ml'"};
+    return {say("driver.drop-folder").with("folder", folder),
+            in_shell(FixKind::inspect, "ldconfig -p | grep -E 'libcuda.so|libnvidia-ml'")};
   }
   std::erase(kept, "");
-  return {say("driver.drop-from-variable").with("folder", folder),
-          kept.empty() ? "unset LD_LIBRARY_PATH" : "export LD_LIBRARY_PATH=" + shell_quote(join(kept, ":"))};
+  return {say("driver.drop-from-variable").with("folder", folder), set_library_path(kept)};
 }
 
 Outcome judge_unreachable_libcuda(const System& facts, const DriverLibrary& copy) {
@@ -60,8 +59,7 @@ Outcome judge_unreachable_libcuda(const System& facts, const DriverLibrary& copy
       .titled(say("driver.libcuda-off-path"))
       .because(say("driver.no-libcuda"), library)
       .because(say("driver.copy-at").with("path", copy.path), facts.nvidia.libraries)
-      .fix(say("driver.add-folder").with("folder", folder),
-           cat("export LD_LIBRARY_PATH=", shell_quote(folder), "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"));
+      .fix(say("driver.add-folder").with("folder", folder), search_first("LD_LIBRARY_PATH", {folder}));
 }
 
 // Distributions package libcuda apart from the display driver.
@@ -102,7 +100,7 @@ Outcome judge_intel_runtime(const System& facts, const Device& card) {
   RawFinding draft = finding(cause::driver_missing).about(card).as(loss_of(facts, card));
   cite_card(draft, facts, card);
   draft.titled(say("driver.no-intel-runtime")).because(say("driver.no-level-zero"), runtime);
-  if (is_windows(facts)) return draft.fix(say("driver.intel-download"));
+  if (is_windows(facts)) return draft.fix(say("driver.intel-download"), then_reboot());
   return draft.fix(install_intel_runtime(facts, ComputeApi::native, say("driver.install-intel")));
 }
 
@@ -186,7 +184,8 @@ Outcome library_mismatch(const System& facts) {
     draft.as(Severity::warning).titled(say("driver.stale-nvml"));
     draft.because(say("driver.library-version").with("version", *stale_nvml->version), stale_nvml->path);
     cite_nvml_failure(draft, nvidia.nvml.status);
-    return draft.fix(say("driver.remove-stale").with("path", stale_nvml->path), "ldconfig -p | grep libnvidia-ml");
+    return draft.fix(say("driver.remove-stale").with("path", stale_nvml->path),
+                     in_shell(FixKind::inspect, "ldconfig -p | grep libnvidia-ml"));
   }
   if (library && !stand_in) draft.because(say("driver.library-version").with("version", *library), library);
   if (cuda_says) cite_cuda_failure(draft, nvidia.cuda.status);

@@ -56,7 +56,7 @@ bool cite_blocks(RawFinding& draft, const System& facts, std::string_view module
   if (files.empty()) return false;
   draft.titled(say("driver.blocked").with("module", module));
   draft.fix(say("driver.unblock").with("module", module).with("files", join(files, ", ")),
-            on_linux_host(facts, rebuild_initramfs(facts)));
+            then_reboot(on_linux_host(facts, rebuild_initramfs(facts))));
   return true;
 }
 
@@ -64,10 +64,9 @@ Remedy rebuild_module(const System& facts) {
   if (facts.system.container) return {say("driver.fix-on-host")};
   if (!nvidia_source(facts)) {
     if (distro_of(facts) != Distro::fedora) return install_nvidia_driver(facts);
-    return {say("driver.rebuild"), "sudo akmods --force"};
+    return {say("driver.rebuild"), then_reboot(as_root(run({"akmods", "--force"})))};
   }
-  const std::string headers = install_kernel_headers(facts);
-  return {say("driver.rebuild"), cat(headers, headers.empty() ? "" : " && ", "sudo dkms autoinstall")};
+  return {say("driver.rebuild"), then_reboot(install_kernel_headers(facts) + as_root(run({"dkms", "autoinstall"})))};
 }
 
 std::string signing_key(const System& facts) {
@@ -77,14 +76,13 @@ std::string signing_key(const System& facts) {
 }
 
 Remedy release_from(const System& facts, const std::string& module) {
-  if (module == "radeon") return {say("driver.leave-radeon")};
-  if (contains(module, "pci")) return {say("driver.leave-vfio").with("module", module)};
+  if (module == "radeon") return {say("driver.leave-radeon"), then_reboot()};
+  if (contains(module, "pci")) return {say("driver.leave-vfio").with("module", module), then_reboot()};
   const std::string name = lower(module).starts_with("nova") ? "nova_core" : module;
-  const std::string rebuild = rebuild_initramfs(facts);
-  return {
-      say("driver.leave-nouveau").with("module", name),
-      on_linux_host(facts, cat("echo ", shell_quote("blacklist " + name), " | sudo tee -a /etc/modprobe.d/blacklist-",
-                               shell_quote(name), ".conf", rebuild.empty() ? "" : " && ", rebuild))};
+  const Action block = write_file(
+      {.path = cat("/etc/modprobe.d/blacklist-", name, ".conf"), .line = "blacklist " + name, .append = true});
+  return {say("driver.leave-nouveau").with("module", name),
+          then_reboot(on_linux_host(facts, block + rebuild_initramfs(facts)))};
 }
 
 RawFinding held_by_other_module(const System& facts, const Device& card) {
@@ -208,7 +206,7 @@ Outcome nvidia_not_loaded(const System& facts) {
   }
   if (!loaded) return draft.likely({cause::driver_missing, cause::driver_secure_boot, cause::driver_wrong_module});
   if (facts.system.container) return draft.fix(say("driver.fix-on-host"));
-  return draft.fix(say("driver.load-it"), "sudo modprobe nvidia");
+  return draft.fix(say("driver.load-it"), load_module("nvidia"));
 }
 
 Outcome amdgpu_not_loaded(const System& facts) {
@@ -226,9 +224,10 @@ Outcome amdgpu_not_loaded(const System& facts) {
     draft.because(say("driver.unbound"), on_bus->driver);
     if (has(facts.system.kernel.modules.value_or({}), "amdgpu")) {
       draft.titled(say("driver.amdgpu-refused")).likely({cause::driver_unsupported_gpu, cause::hardware_fault});
-      draft.fix(say("driver.newer-kernel"), on_linux_host(facts, "sudo dmesg | grep -i amdgpu"));
+      draft.fix(say("driver.newer-kernel"),
+                on_linux_host(facts, as_root(in_shell(FixKind::inspect, "dmesg | grep -i amdgpu"))));
     } else if (!cite_blocks(draft, facts, "amdgpu")) {
-      draft.fix(say("driver.load-amdgpu"), on_linux_host(facts, "sudo modprobe amdgpu"));
+      draft.fix(say("driver.load-amdgpu"), on_linux_host(facts, load_module("amdgpu")));
     }
     outcome += draft;
   }
@@ -263,8 +262,9 @@ Outcome secure_boot_refuses(const System& facts) {
   if (kernel.secure_boot.is(true)) draft.because(say("driver.secure-boot-on"), kernel.secure_boot);
   if (kernel.enforces_signatures.is(true)) draft.because(say("driver.signatures-enforced"), kernel.enforces_signatures);
   if (loaded) draft.because(say("driver.module-absent").with("module", "nvidia"), loaded);
-  if (rejections.empty()) draft.fix(say("driver.confirm-rejection"), on_linux_host(facts, "sudo modprobe nvidia"));
-  return draft.fix(say("driver.enrol-key"), on_linux_host(facts, "sudo mokutil --import " + signing_key(facts)));
+  if (rejections.empty()) draft.fix(say("driver.confirm-rejection"), on_linux_host(facts, load_module("nvidia")));
+  const Action enrol = as_root(run({"mokutil", "--import", signing_key(facts)}));
+  return draft.fix(say("driver.enrol-key"), then_reboot(on_linux_host(facts, enrol)));
 }
 
 Outcome wrong_module(const System& facts) {

@@ -1,7 +1,6 @@
 #include "rules/driver/packages.hpp"
 
 #include "base/pattern.hpp"
-#include "rules/driver/remedies.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -63,20 +62,19 @@ std::string kernel_headers_package(const System& facts) {
   }
 }
 
-std::string install_kernel_headers(const System& facts) {
-  if (distro_of(facts) == Distro::windows) return {};
+Action install_kernel_headers(const System& facts) {
   return install_packages(facts, {{distro_of(facts), kernel_headers_package(facts)}});
 }
 
 // Debian 12 has 11 and 12, and Debian 13 starts at 13 (packages.debian.org).
-std::string install_gcc(const System& facts, int version) {
+Action install_gcc(const System& facts, int version) {
   const int release = release_of(facts);
   const int oldest = release == 11 ? 9 : release == 12 ? 11 : 13;
   const std::string package = cat("g++-", version);
   return install_packages(facts, {{Distro::debian, version >= oldest ? package : ""}, {Distro::ubuntu, package}});
 }
 
-std::string install_nvidia_library(const System& facts, ComputeApi api) {
+Action install_nvidia_library(const System& facts, ComputeApi api) {
   const bool opencl = api == ComputeApi::opencl;
   const int branch = Version(driver_version(facts.nvidia).value_or(""))[0];
   // Only these branches live on beside the main package, which would replace them.
@@ -101,14 +99,14 @@ Remedy install_intel_runtime(const System& facts, ComputeApi api, Message text) 
   const std::string icd = "intel-opencl-icd";
   const char* rpm = level_zero ? "intel-compute-runtime" : "intel-opencl";
   const std::string ubuntu = !level_zero ? icd : is_ubuntu_before_24(facts) ? "" : icd + " libze-intel-gpu1 libze1";
-  std::string command = install_packages(
+  Action action = install_packages(
       facts, {{Distro::debian, release == 11 || release == 12 ? icd + (level_zero ? " libze1" : "") : ""},
               {Distro::ubuntu, ubuntu},
               {Distro::fedora, rpm},
               {Distro::rhel, release == 10 ? rpm : ""},
               {Distro::arch, level_zero ? "intel-compute-runtime level-zero-loader" : "intel-compute-runtime"}});
-  if (command.empty()) return {say("remedy.intel-releases")};
-  return {std::move(text), std::move(command)};
+  if (!action) return {say("remedy.intel-releases")};
+  return {std::move(text), std::move(action)};
 }
 
 }  // namespace gpudoctor

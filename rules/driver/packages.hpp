@@ -16,12 +16,12 @@ std::string legacy_suffix(const System& facts, std::optional<int> branch);
 // For the running kernel, as a word of a shell command.
 std::string kernel_headers_package(const System& facts);
 
-// Each command is empty where the distribution has no such package.
-std::string install_kernel_headers(const System& facts);
-std::string install_gcc(const System& facts, int version);
+// Each has no steps where the distribution has no such package.
+Action install_kernel_headers(const System& facts);
+Action install_gcc(const System& facts, int version);
 enum class ComputeApi { native, opencl };
 // The user-space half of the NVIDIA driver that is loaded.
-std::string install_nvidia_library(const System& facts, ComputeApi api);
+Action install_nvidia_library(const System& facts, ComputeApi api);
 // With Level Zero for `native`. Where no package exists, the text says where Intel's are.
 Remedy install_intel_runtime(const System& facts, ComputeApi api, Message text);
 

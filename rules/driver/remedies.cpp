@@ -36,28 +36,30 @@ Remedy from_nvidias_site(const BranchRange& range) {
 }
 
 Remedy for_ubuntu(const BranchRange& range, bool any_will_do) {
-  if (any_will_do) return {say("remedy.install"), "sudo ubuntu-drivers install"};
+  if (any_will_do) return {say("remedy.install"), as_root(run({"ubuntu-drivers", "install"}, FixKind::install))};
   return {say("remedy.install-branch").with("branch", range.preferred()),
-          cat("sudo apt install nvidia-driver-", range.preferred(), range.needs_open ? "-open" : "")};
+          install_packages(cat("nvidia-driver-", range.preferred(), range.needs_open ? "-open" : ""))};
 }
 
 Remedy for_debian(const System& facts, const BranchRange& range) {
-  const std::string install = install_kernel_headers(facts) + ' ';
+  const auto with_headers = [&](const std::string& names) {
+    return install_packages(cat(kernel_headers_package(facts), ' ', names));
+  };
   const int release = release_of(facts);
   const int packaged = release == 11 ? 470 : release == 12 ? 535 : 550;
-  if (range.newest == 470 && release == 12) return {say("remedy.debian"), install + "nvidia-tesla-470-driver"};
+  if (range.newest == 470 && release == 12) return {say("remedy.debian"), with_headers("nvidia-tesla-470-driver")};
   if (range.newest && *range.newest < packaged) return from_nvidias_site(range);
-  if (range.oldest <= packaged) return {say("remedy.debian"), install + "nvidia-driver libcuda1 nvidia-smi"};
+  if (range.oldest <= packaged) return {say("remedy.debian"), with_headers("nvidia-driver libcuda1 nvidia-smi")};
   // NVIDIA's repository for Debian 13 starts at 590 (github.com/NVIDIA/cuda-repo-management/issues/38).
   if (range.newest && release != 11 && release != 12) return from_nvidias_site(range);
-  if (range.newest) return {say("remedy.nvidia-repository"), cat(install, "cuda-drivers-", *range.newest)};
-  return {say("remedy.nvidia-repository"), install + "nvidia-open"};
+  return {say("remedy.nvidia-repository"),
+          with_headers(range.newest ? cat("cuda-drivers-", *range.newest) : "nvidia-open")};
 }
 
 Remedy for_fedora(const System& facts, const BranchRange& range) {
   const std::string suffix = legacy_suffix(facts, range.newest);
   return {say("remedy.rpm-fusion"),
-          cat("sudo dnf install akmod-nvidia", suffix, " xorg-x11-drv-nvidia", suffix, "-cuda")};
+          install_packages(cat("akmod-nvidia", suffix, " xorg-x11-drv-nvidia", suffix, "-cuda"))};
 }
 
 // As in NVIDIA's driver installation guide. Amazon Linux 2023 has module streams, like RHEL 8 and 9.
@@ -66,27 +68,47 @@ Remedy for_rhel(const System& facts, const BranchRange& range) {
   const bool has_streams = release == 8 || release == 9 || release == 2023;
   if (!has_streams && (range.newest || release < 8)) return from_nvidias_site(range);
   const Message text = say(release == 2023 ? "remedy.nvidia-repository" : "remedy.nvidia-repository-and-epel");
-  const std::string headers = install_kernel_headers(facts) + " && ";
-  if (!has_streams) return {text, headers + "sudo dnf install nvidia-open"};
+  const Action headers = install_kernel_headers(facts);
+  if (!has_streams) return {text, headers + install_packages("nvidia-open")};
+  const std::string stream = cat("nvidia-driver:", range.newest ? cat(*range.newest) : "open", "-dkms");
+  if (!driver_version(facts.nvidia)) return {text, headers + as_root(run({"dnf", "module", "install", stream}))};
   // dnf refuses to install one stream while another is enabled.
-  const char* verb =
-      driver_version(facts.nvidia) ? "reset nvidia-driver && sudo dnf module install --allowerasing" : "install";
-  return {text, cat(headers, "sudo dnf module ", verb, " nvidia-driver:", range.newest ? cat(*range.newest) : "open",
-                    "-dkms")};
+  return {text, headers + as_root(run({"dnf", "module", "reset", "nvidia-driver"}) +
+                                  run({"dnf", "module", "install", "--allowerasing", stream}))};
 }
 
 Remedy for_arch(const System& facts, const BranchRange& range) {
   const std::string headers = kernel_headers_package(facts);
   if (range.newest)
     return {say("remedy.aur").with("package", cat("nvidia-", *range.newest, "xx-dkms")).with("headers", headers)};
-  return {say("remedy.install"), cat("sudo pacman -Syu ", headers, " nvidia-open-dkms nvidia-utils")};
+  return {say("remedy.install"),
+          as_root(in_shell(FixKind::install, cat("pacman -Syu ", headers, " nvidia-open-dkms nvidia-utils")))};
 }
 
 // G07 serves Turing and later cards, and G06 is the 580 branch (the notes of SUSE's maintainer, sndirsch.github.io).
 Remedy for_suse(const BranchRange& range) {
   if (range.newest && *range.newest < broadest_branch) return from_nvidias_site(range);
-  return {say("remedy.suse"), cat("sudo zypper install ", range.newest ? "nvidia-driver-G06-kmp-meta"
-                                                                       : "nvidia-open-driver-G07-signed-kmp-meta")};
+  return {say("remedy.suse"),
+          install_packages(range.newest ? "nvidia-driver-G06-kmp-meta" : "nvidia-open-driver-G07-signed-kmp-meta")};
+}
+
+Remedy for_distribution(const System& facts, const BranchRange& range, bool any_will_do) {
+  switch (distro_of(facts)) {
+    case Distro::ubuntu:
+      return for_ubuntu(range, any_will_do);
+    case Distro::debian:
+      return for_debian(facts, range);
+    case Distro::fedora:
+      return for_fedora(facts, range);
+    case Distro::rhel:
+      return for_rhel(facts, range);
+    case Distro::arch:
+      return for_arch(facts, range);
+    case Distro::suse:
+      return for_suse(range);
+    default:
+      return from_nvidias_site(any_will_do ? BranchRange{} : range);
+  }
 }
 
 }  // namespace
@@ -104,22 +126,9 @@ Remedy install_nvidia_driver(const System& facts, std::optional<int> minimum_bra
     if (any_will_do) return {say(wsl ? "remedy.on-windows" : "remedy.on-host")};
     return {say(wsl ? "remedy.branch-on-windows" : "remedy.branch-on-host").with("branch", range.preferred())};
   }
-  switch (distro_of(facts)) {
-    case Distro::ubuntu:
-      return for_ubuntu(range, any_will_do);
-    case Distro::debian:
-      return for_debian(facts, range);
-    case Distro::fedora:
-      return for_fedora(facts, range);
-    case Distro::rhel:
-      return for_rhel(facts, range);
-    case Distro::arch:
-      return for_arch(facts, range);
-    case Distro::suse:
-      return for_suse(range);
-    default:
-      return from_nvidias_site(any_will_do ? BranchRange{} : range);
-  }
+  Remedy remedy = for_distribution(facts, range, any_will_do);
+  remedy.action.needs_reboot = true;
+  return remedy;
 }
 
 }  // namespace gpudoctor

@@ -1,7 +1,7 @@
 // Fixes that install or reload a driver, fitted to the distribution and the cards.
 #pragma once
 
-#include "actions/system.hpp"
+#include "engine/rule.hpp"
 
 namespace gpudoctor {
 

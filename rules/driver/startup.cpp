@@ -4,7 +4,6 @@
 #include "knowledge/xid.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
-#include "rules/driver/remedies.hpp"
 #include "rules/driver/rules.hpp"
 
 namespace gpudoctor {
@@ -20,9 +19,10 @@ const Fact<int>& first_failure(const Cuda& cuda) {
 }
 
 Remedy read_kernel_log(const System& facts) {
-  if (is_windows(facts)) return {say("driver.reinstall-on-windows")};
+  if (is_windows(facts)) return {say("driver.reinstall-on-windows"), then_reboot()};
   if (facts.system.wsl || facts.system.container) return reboot(facts, {});
-  return {say("driver.read-log"), "sudo dmesg | grep -iE 'nvrm|xid|nvgpu'"};
+  return {say("driver.read-log"),
+          then_reboot(as_root(in_shell(FixKind::inspect, "dmesg | grep -iE 'nvrm|xid|nvgpu'")))};
 }
 
 // The driver says that its own firmware or the GPU stopped answering.
@@ -97,7 +97,7 @@ Outcome uvm_broken(const System& facts) {
     draft.likely({cause::driver_init_failed, cause::hardware_fault});
   }
   if (facts.system.container) return draft.fix(say("driver.uvm-on-host"));
-  return unloaded ? draft.fix(say("driver.load-uvm"), "sudo modprobe nvidia_uvm") : draft;
+  return unloaded ? draft.fix(say("driver.load-uvm"), load_module("nvidia_uvm")) : draft;
 }
 
 Outcome driver_unresponsive(const System& facts) {
@@ -131,7 +131,7 @@ Outcome slow_start(const System& facts) {
   if (stopped == nvml.devices->end())
     return draft.explained(say("driver.slow-for-no-reason")).fix(read_kernel_log(facts));
   draft.because(say("driver.no-persistence"), stopped->persistence);
-  return draft.fix(say("driver.turn-persistence-on"), on_linux_host(facts, "sudo nvidia-smi -pm 1"));
+  return draft.fix(say("driver.turn-persistence-on"), on_linux_host(facts, as_root(run({"nvidia-smi", "-pm", "1"}))));
 }
 
 // The symptom that most driver faults share. It stands alone only where no other rule explains it.

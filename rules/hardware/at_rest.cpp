@@ -1,7 +1,6 @@
 // Clocks and the link, from one look at a card that is under no load of ours. At rest both drop by design.
 #include "knowledge/throughput.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/remedies.hpp"
 #include "rules/hardware/link.hpp"
 #include "rules/hardware/rules.hpp"
 
@@ -42,9 +41,9 @@ Outcome judge_clocks(const System& facts, const Device& card, const GpuState& st
     draft.because(say("performance.braked-reason"), state.clock_reasons);
   } else if (lowered && held_by("power_cap") && !held_by("idle")) {
     const std::string watts = fixed(*state.default_power_limit_w, 0);
-    const std::string restore = cat("sudo nvidia-smi -i ", shell_quote(card.pci_address.value_or("0")), " -pl ", watts);
     draft.titled(say("performance.capped"))
-        .fix(say("performance.capped-fix").with("watts", watts), on_linux_host(facts, restore));
+        .fix(say("performance.capped-fix").with("watts", watts),
+             on_linux_host(facts, configure_card(card.pci_address, {"-pl", watts})));
     draft.because(say("performance.cap").with("limit", fixed(*state.power_limit_w, 0)).with("default", watts),
                   state.power_limit_w);
   } else if (held_by("power_cap") && !held_by("idle") && !(state.power_limit_w && state.default_power_limit_w)) {
@@ -98,12 +97,13 @@ Outcome unlicensed_vgpu(const System& facts) {
     const NvmlDevice* managed = nvml_view(facts, *card);
     if (managed) outcome += undecided_if_unreadable(managed->licensed);
     if (!managed || !managed->licensed.is(false)) continue;
-    outcome += finding(cause::hardware_throttled)
-                   .about(card)
-                   .titled(say("hardware.unlicensed"))
-                   .explained(say("hardware.unlicensed-why"))
-                   .because(say("hardware.unlicensed-seen"), managed->licensed)
-                   .fix(say("hardware.unlicensed-fix"), on_linux_host(facts, "journalctl -u nvidia-gridd"));
+    outcome +=
+        finding(cause::hardware_throttled)
+            .about(card)
+            .titled(say("hardware.unlicensed"))
+            .explained(say("hardware.unlicensed-why"))
+            .because(say("hardware.unlicensed-seen"), managed->licensed)
+            .fix(say("hardware.unlicensed-fix"), on_linux_host(facts, inspect({"journalctl", "-u", "nvidia-gridd"})));
   }
   return outcome;
 }

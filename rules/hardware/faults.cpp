@@ -5,7 +5,6 @@
 #include "knowledge/xid.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
-#include "rules/driver/remedies.hpp"
 #include "rules/hardware/rules.hpp"
 
 namespace gpudoctor {
@@ -19,7 +18,8 @@ RawFinding fault(const std::string& kind, const Device* card) {
   return finding(cause::hardware_fault)
       .about(card)
       .titled(say("hardware." + kind))
-      .fix(say(cat("hardware.", kind, "-fix")));
+      .fix(say(cat("hardware.", kind, "-fix")),
+           {.needs_reboot = has({"off-bus", "no-power", "no-address", "nvswitch"}, kind)});
 }
 
 // These leave open what was at fault.
@@ -29,7 +29,7 @@ RawFinding needs_recovery(const System& facts, bool reboots, const Device* card,
   RawFinding draft =
       finding(cause::hardware_fault).about(reboots ? nullptr : card).explained(say("hardware.recovery-why"));
   if (reboots) return draft.titled(say("hardware.needs-reboot")).fix(reboot(facts, say("hardware.needs-reboot-fix")));
-  const std::string reset = address ? "sudo nvidia-smi --gpu-reset -i " + shell_quote(*address) : "";
+  const Action reset = address ? as_root(run({"nvidia-smi", "--gpu-reset", "-i", *address})) : Action();
   return draft.titled(say("hardware.needs-reset")).fix(say("hardware.needs-reset-fix"), on_linux_host(facts, reset));
 }
 

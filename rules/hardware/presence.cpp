@@ -4,21 +4,21 @@
 #include "rules/access/mask.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
-#include "rules/driver/remedies.hpp"
 #include "rules/hardware/rules.hpp"
 
 namespace gpudoctor {
 namespace {
 
 // The tools that switch a laptop's discrete card off each leave a modprobe file, and each has its own way back.
-std::optional<std::string> switch_back(const ModprobeRule& rule) {
+std::optional<Action> switch_back(const ModprobeRule& rule) {
   const std::string file = base_name(rule.file);
   if (file == "blacklist-nvidia.conf") {
-    return rule.file.starts_with("/etc/") ? "sudo envycontrol -s hybrid" : "sudo prime-select on-demand";
+    return as_root(rule.file.starts_with("/etc/") ? run({"envycontrol", "-s", "hybrid"})
+                                                  : run({"prime-select", "on-demand"}));
   }
-  if (file == "system76-power.conf") return "sudo system76-power graphics hybrid";
-  if (file == "supergfxd.conf") return "supergfxctl -m Hybrid";
-  if (contains(file, "prime") || contains(file, "optimus") || contains(file, "bumblebee")) return "";
+  if (file == "system76-power.conf") return as_root(run({"system76-power", "graphics", "hybrid"}));
+  if (file == "supergfxd.conf") return run({"supergfxctl", "-m", "Hybrid"});
+  if (contains(file, "prime") || contains(file, "optimus") || contains(file, "bumblebee")) return Action();
   return std::nullopt;
 }
 
@@ -30,11 +30,11 @@ Outcome judge_switched_off(const System& facts) {
                                                                : not_applicable();
   }
   for (const ModprobeRule& rule : blocks_of(facts, "nvidia")) {
-    const auto command = switch_back(rule);
-    if (!command) continue;
+    const auto action = switch_back(rule);
+    if (!action) continue;
     RawFinding draft = finding(cause::hardware_integrated_selected).about(sole_nvidia_card(facts));
     draft.titled(say("hardware.switched-off")).because(quote(rule.text), rule.file);
-    return draft.fix(say("hardware.switch-on").with("file", rule.file), on_linux_host(facts, *command));
+    return draft.fix(say("hardware.switch-on").with("file", rule.file), then_reboot(on_linux_host(facts, *action)));
   }
   return pass();
 }
@@ -53,8 +53,7 @@ Outcome judge_rocm_choice(const System& facts) {
   RawFinding draft = finding(cause::hardware_integrated_selected);
   cite_variable(draft, facts, selection.variable);
   draft.because(say("hardware.selects-integrated").with("gfx", selection.visible.front()->gfx), facts.amd.gpus);
-  return draft.fix(say("hardware.unset-mask").with("name", selection.variable),
-                   unset_command(facts, selection.variable));
+  return draft.fix(say("hardware.unset-mask").with("name", selection.variable), unset_variable(selection.variable));
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "actions/installer.hpp"
+#include "actions/shell.hpp"
 #include "knowledge/packages.hpp"
 #include "rules/package/program.hpp"
 
@@ -11,7 +11,8 @@ namespace {
 
 Remedy install_msvc_runtime(const System& facts) {
   const bool has_winget = Version(facts.system.os.version.value_or("10"))[0] >= 10;
-  return {say("library.install-msvc"), has_winget ? "winget install --exact --id Microsoft.VCRedist.2015+.x64" : ""};
+  const Action winget = run({"winget", "install", "--exact", "--id", "Microsoft.VCRedist.2015+.x64"}, FixKind::install);
+  return {say("library.install-msvc"), has_winget ? as_administrator(winget) : Action()};
 }
 
 }  // namespace
@@ -23,7 +24,7 @@ std::optional<Remedy> supply_dll(const System& facts, const Program& framework, 
   if (name == "zlibwapi.dll") {
     const Installation conda{.conda = {"zlib-wapi"}};
     if (!goes_through_conda(facts, conda)) return Remedy{say("library.install-zlibwapi")};
-    return Remedy{say("library.zlibwapi-from-conda"), install_command(facts, conda)};
+    return Remedy{say("library.zlibwapi-from-conda"), install(conda)};
   }
   if (name == "dxcore.dll" || name == "d3d12.dll") {
     return Remedy{say_of(framework, "library.newer-windows").with("library", library.name)};
@@ -33,7 +34,7 @@ std::optional<Remedy> supply_dll(const System& facts, const Program& framework, 
     Installation fixed{.install = {"torch==2.4.1"}, .index = pytorch_index_of(framework.version)};
     if (find_distribution(facts.python, "torchvision")) fixed.install.emplace_back("torchvision==0.19.1");
     if (find_distribution(facts.python, "torchaudio")) fixed.install.emplace_back("torchaudio==2.4.1");
-    return Remedy{say("library.torch-without-openmp"), install_command(facts, fixed)};
+    return Remedy{say("library.torch-without-openmp"), install(fixed)};
   }
   return {};
 }
@@ -56,7 +57,7 @@ std::vector<Remedy> nvidias_installers(const Program& framework, const Libraries
 std::vector<Remedy> newer_msvc_runtime(const System& facts, const NeededLibrary& library) {
   if (library.via == FoundVia::system) return {install_msvc_runtime(facts)};
   if (facts.python.kind.is(EnvironmentKind::conda) && library.bundled) {
-    return {{say("library.msvc-from-conda"), install_command(facts, {.conda = {"vc14_runtime>=14.44"}})}};
+    return {{say("library.msvc-from-conda"), install({.conda = {"vc14_runtime>=14.44"}})}};
   }
   return {install_msvc_runtime(facts), set_dlls_aside({&library})};
 }
@@ -74,17 +75,16 @@ Remedy search_other_dlls(const System& facts, const Libraries& libraries) {
     for (const std::string& folder : folders) calls.push_back(cat("os.add_dll_directory(\"", folder, "\")"));
     return {say("library.add-dll-directory").with("calls", join(calls, "; "))};
   }
-  return {say("library.add-dll-folder"),
-          cat("$env:PATH = ", powershell_path(join(folders, ";") + ";"), " + $env:PATH")};
+  return {say("library.add-dll-folder"), search_first("PATH", folders)};
 }
 
 Remedy set_dlls_aside(const Libraries& libraries) {
-  Strings commands;
+  Action renames;
   for (const NeededLibrary* library : libraries) {
-    commands.push_back(cat("Rename-Item -LiteralPath ", powershell_path(*library->path), " -NewName ",
-                           powershell_path(library->name + ".old")));
+    renames = renames + in_shell(FixKind::run, cat("Rename-Item -LiteralPath ", powershell_path(*library->path),
+                                                   " -NewName ", powershell_path(library->name + ".old")));
   }
-  return {say("library.set-dll-aside"), join(commands, "; ")};
+  return {say("library.set-dll-aside"), renames};
 }
 
 }  // namespace gpudoctor

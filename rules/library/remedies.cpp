@@ -4,8 +4,8 @@
 #include <array>
 
 #include "actions/resolver.hpp"
+#include "actions/shell.hpp"
 #include "knowledge/packages.hpp"
-#include "rules/driver/remedies.hpp"
 #include "rules/library/dll_remedies.hpp"
 #include "rules/package/program.hpp"
 #include "rules/package/reinstall.hpp"
@@ -91,23 +91,19 @@ std::optional<Remedy> from_the_system(const System& facts, const NeededLibrary& 
   const auto found = packages.find(library_stem(library.name));
   if (found == packages.end()) return {};
   const auto& [debian, fedora, arch, suse] = found->second;
-  return Remedy{say("library.install-from-system").with("library", library.name),
-                install_packages(facts, {{Distro::ubuntu, debian},
-                                         {Distro::debian, debian},
-                                         {Distro::fedora, fedora},
-                                         {Distro::rhel, fedora},
-                                         {Distro::arch, arch},
-                                         {Distro::suse, suse}})};
+  return Remedy{
+      say("library.install-from-system").with("library", library.name),
+      install_packages(
+          facts, {{Distro::debian, debian}, {Distro::fedora, fedora}, {Distro::arch, arch}, {Distro::suse, suse}})};
 }
 
 std::vector<Remedy> supply_cuda(const System& facts, const Program& framework, const Libraries& libraries) {
   const bool by_conda = framework.package && framework.package->installer == Installer::conda;
   const Message text = say_of(framework, "library.install-packages");
-  if (const auto pip = by_conda ? std::nullopt : from_pip(facts, framework, libraries))
-    return {{text, install_command(facts, *pip)}};
+  if (const auto pip = by_conda ? std::nullopt : from_pip(facts, framework, libraries)) return {{text, install(*pip)}};
   if (Installation conda = from_conda(framework, libraries); goes_through_conda(facts, conda)) {
     conda.reinstall = by_conda;
-    return {{text, install_command(facts, conda)}};
+    return {{text, install(conda)}};
   }
   std::vector<Remedy> remedies;
   const Resolution newest = pick_build(facts.target, {.framework = framework.name});
@@ -134,8 +130,9 @@ std::vector<Remedy> supply_libraries(const System& facts, const Program& framewo
   for (const NeededLibrary* library : libraries) {
     if (cuda_library(library->name)) cuda.push_back(library);
     auto remedy = is_dll(library->name) ? supply_dll(facts, framework, *library) : from_the_system(facts, *library);
-    const auto same = [&remedy](const Remedy& other) {
-      return other.text.key == remedy->text.key && other.command == remedy->command;
+    const auto same = [&](const Remedy& other) {
+      return other.text.key == remedy->text.key &&
+             render_fix(facts, other.action).command == render_fix(facts, remedy->action).command;
     };
     if (remedy && std::ranges::none_of(others, same)) others.push_back(std::move(*remedy));
   }
@@ -165,8 +162,7 @@ Remedy search_other_copies(const System& facts, const Libraries& libraries) {
   if (is_dll(libraries.front()->name)) return search_other_dlls(facts, libraries);
   Strings folders;
   for (const NeededLibrary* library : libraries) add_once(folders, dir_name(library->other_copies.front().path));
-  return {say("library.add-folder"),
-          cat("export LD_LIBRARY_PATH=", shell_quote(join(folders, ":")), "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}")};
+  return {say("library.add-folder"), search_first("LD_LIBRARY_PATH", folders)};
 }
 
 Remedy stop_searching(const System& facts, const Libraries& libraries) {
@@ -179,16 +175,16 @@ Remedy stop_searching(const System& facts, const Libraries& libraries) {
   std::erase_if(kept, [&](const std::string& folder) {
     return folder.empty() || has(folders, folder) || has(folders, dir_name(folder + "/file"));
   });
-  return {text, kept.empty() ? "unset LD_LIBRARY_PATH" : "export LD_LIBRARY_PATH=" + shell_quote(join(kept, ":"))};
+  return {text, set_library_path(kept)};
 }
 
 Remedy newer_system_library(const System& facts, const Program& framework, const NeededLibrary& library) {
   if (library_stem(library.name) != "libstdc++") {
     return {say_of(framework, "library.glibc-too-old").with("glibc", facts.system.os.glibc.value_or("?"))};
   }
-  const Installation conda{.conda = {"libstdcxx-ng"}};
+  const Installation conda{.conda = {"libstdcxx-ng>=14"}};
   if (!goes_through_conda(facts, conda)) return {say("library.newer-libstdcxx")};
-  return {say("library.libstdcxx-from-conda"), install_command(facts, {.conda = {"libstdcxx-ng>=14"}})};
+  return {say("library.libstdcxx-from-conda"), install(conda)};
 }
 
 }  // namespace gpudoctor

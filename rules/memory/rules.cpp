@@ -4,7 +4,6 @@
 
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
-#include "rules/driver/remedies.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -85,7 +84,7 @@ Outcome held_by_others(const System& facts) {
 RawFinding& word_as_shared_memory(RawFinding& draft, const System& facts) {
   draft.titled(say("memory.shared-is-full")).explained(say("memory.shared-is-full-why"));
   return draft.fix(say("memory.drop-caches"),
-                   on_linux_host(facts, "sync && echo 3 | sudo tee /proc/sys/vm/drop_caches"));
+                   on_linux_host(facts, run({"sync"}) + write_file({"/proc/sys/vm/drop_caches", "3"})));
 }
 
 std::vector<Rule> memory_rules() { return {{cause::memory_held_by_others, held_by_others}}; }

@@ -44,7 +44,7 @@ void fit_remedy(const System& facts, RawFinding& draft) {
   // Without the card, a command could pick a build that fails in the same way.
   if (!framework || (draft.id != cause::package_cpu_build && gpus(facts).empty())) return;
   Remedy remedy = install_gpu_build(facts, framework->name, framework->version);
-  if (!remedy.command.empty()) draft.fix(std::move(remedy));
+  if (remedy.action) draft.fix(std::move(remedy));
 }
 
 // The words that the machine's own rules have for such a card.
@@ -114,7 +114,8 @@ std::optional<RawFinding> draft_from(const Row& meaning, const Sign& symptom, co
     draft.likely(words(meaning["alternatives"]));
     draft.own_failure = symptom.own_failure;
     draft.of_other_program = std::ranges::any_of(symptom.evidence, names_other_program);
-    draft.deciding_command = meaning["deciding_command"].empty() ? "gpudoctor check" : meaning["deciding_command"];
+    const std::string line = meaning["deciding_command"].empty() ? "gpudoctor check" : meaning["deciding_command"];
+    draft.deciding_command = as_written(contains(line, "modprobe") ? FixKind::run : FixKind::inspect, line);
   }
   if (meaning["severity"] == "error") draft.as(Severity::error);
   if (meaning["severity"] == "warning") draft.as(Severity::warning);

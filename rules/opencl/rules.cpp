@@ -4,7 +4,6 @@
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/packages.hpp"
-#include "rules/driver/remedies.hpp"
 #include "rules/rules.hpp"
 
 namespace gpudoctor {
@@ -41,8 +40,8 @@ Remedy install_opencl(const System& facts, const Device* card) {
   if (card->vendor == Vendor::nvidia) {
     if (facts.system.wsl || is_tegra(facts)) return {say("opencl.not-offered")};
     if (facts.system.container) {
-      return {say("opencl.register-nvidia"),
-              "mkdir -p /etc/OpenCL/vendors && echo libnvidia-opencl.so.1 > /etc/OpenCL/vendors/nvidia.icd"};
+      const char* write = "mkdir -p /etc/OpenCL/vendors && echo libnvidia-opencl.so.1 > /etc/OpenCL/vendors/nvidia.icd";
+      return {say("opencl.register-nvidia"), as_administrator(in_shell(FixKind::run, write))};
     }
     return {say("opencl.install-vendor").with("vendor", "NVIDIA"), install_nvidia_library(facts, ComputeApi::opencl)};
   }
@@ -111,8 +110,9 @@ bool waits_for_own_loader(const System& facts) {
 
 RawFinding& link_system_into_conda(RawFinding& draft, const System& facts) {
   draft.because(say("opencl.own-folder"), facts.opencl.environment.value_or(EnvironmentOpencl{}).vendors);
-  return draft.fix(say("opencl.link-system"), cat("conda install -c conda-forge -p ",
-                                                  shell_quote(facts.python.prefix.value_or("")), " ocl-icd-system"));
+  const std::string prefix = facts.python.prefix.value_or("");
+  return draft.fix(say("opencl.link-system"),
+                   run({"conda", "install", "-c", "conda-forge", "-p", prefix, "ocl-icd-system"}, FixKind::install));
 }
 
 Outcome no_platform(const System& facts) {
@@ -144,7 +144,7 @@ Outcome no_platform(const System& facts) {
 
 Remedy repair_icd(const System& facts, const std::string& file) {
   if (is_windows(facts) || !file.ends_with(".icd")) return {say("opencl.reinstall")};
-  return {say("opencl.reinstall-or-disable"), cat("sudo mv ", shell_quote(file), ' ', shell_quote(file + ".disabled"))};
+  return {say("opencl.reinstall-or-disable"), as_root(run({"mv", file, file + ".disabled"}))};
 }
 
 Outcome broken_icd(const System& facts) {
@@ -159,7 +159,7 @@ Outcome broken_icd(const System& facts) {
         finding(cause::opencl_broken_icd).because(say("opencl.names").with("library", icd.library), icd.file);
     draft.because(quote(*icd.load_error), icd.load_error);
     if (icd.library.ends_with('\r')) {
-      draft.fix(say("opencl.crlf"), "sudo sed -i 's/\\r$//' " + shell_quote(icd.file));
+      draft.fix(say("opencl.crlf"), as_root(run({"sed", "-i", "s/\\r$//", icd.file})));
     } else {
       draft.fix(repair_icd(facts, icd.file));
     }
@@ -214,7 +214,7 @@ Outcome no_gpu_device(const System& facts) {
   }
   if (has_idle_rusticl && (card->vendor == Vendor::amd || card->vendor == Vendor::intel)) {
     return draft.fix(say("opencl.enable-rusticl"),
-                     cat("export RUSTICL_ENABLE=", card->vendor == Vendor::amd ? "radeonsi" : "iris"));
+                     set_variable("RUSTICL_ENABLE", card->vendor == Vendor::amd ? "radeonsi" : "iris"));
   }
   return draft.fix(install_opencl(facts, card));
 }

@@ -78,11 +78,11 @@ Remedy keep_one_variant(const System& facts, const ConflictingPackages& conflict
   const Distribution& kept = gpu_variant(variants);
   if (!facts.compute_cards.empty() && package_named(conflicting.import_name)) {
     Remedy fitted = install_gpu_build(facts, conflicting.import_name, kept.version);
-    if (!fitted.command.empty()) return fitted;
+    if (fitted.action) return fitted;
   }
   Installation installation{.install = {cat(kept.name, "==", kept.version)}};
   for (const Distribution* variant : variants) installation.remove.push_back(variant->name);
-  return {say("package.keep-one").with("package", kept.name), install_command(facts, installation)};
+  return {say("package.keep-one").with("package", kept.name), install(installation)};
 }
 
 Outcome judge_conflict(const System& facts, const ConflictingPackages& conflicting, const Program* framework) {

@@ -55,7 +55,7 @@ Remedy build_for_the_cards(const System& facts, const Program& framework) {
 }
 
 Remedy code_for_radeon(const System& facts, const Program& framework, const std::string& gfx) {
-  if (code_fit(framework.architectures, gfx) == CodeFit::native) return unset_gfx_override(facts);
+  if (code_fit(framework.architectures, gfx) == CodeFit::native) return unset_gfx_override();
   if (framework.device_packages && framework.package && has_device_package(gfx)) {
     const std::string& version = framework.package->version;
     return install_if_published(
@@ -66,7 +66,7 @@ Remedy code_for_radeon(const System& facts, const Program& framework, const std:
       framework.architectures.empty() ? std::nullopt : run_as_sibling(facts, gfx, framework.architectures);
   Remedy build = build_for_the_cards(facts, framework);
   // The models of gfx11 differ enough to hang on each other's code (https://github.com/pytorch/pytorch/pull/179653).
-  return sibling && (gfx_version(gfx)[0] < 11 || build.command.empty()) ? *sibling : build;
+  return sibling && (gfx_version(gfx)[0] < 11 || !build.action) ? *sibling : build;
 }
 
 RawFinding no_code_for(const System& facts, const Program& framework, const Device& card, Message why) {
@@ -191,10 +191,11 @@ Outcome driver_older_than_build(const System& facts, const Program& framework) {
   if (framework.assumed_backend) draft.likely({cause::package_cpu_build});
   // A build needs no root and no reboot, so it comes first where there is one.
   Remedy build = build_for_the_cards(facts, framework);
-  if (!build.command.empty()) draft.fix(std::move(build));
   Remedy upgrade = driver_for(facts, needed, ptx_card != nullptr);
-  const bool has_other_build = !draft.remedies.empty() && !draft.remedies.back().command.empty();
-  if (has_other_build) upgrade.text = in_a_row({say("package.or-keep-build"), upgrade.text});
+  if (build.action) {
+    draft.fix(std::move(build));
+    upgrade.text = in_a_row({say("package.or-keep-build"), upgrade.text});
+  }
   return draft.fix(std::move(upgrade));
 }
 
@@ -235,9 +236,7 @@ Outcome toolkit_mismatch(const System& facts, const Program& framework) {
   }
   for (const CudaToolkit& other : facts.toolkits.installed.value_or({})) {
     if (!other.has_nvcc || Version(other.version)[0] != built[0]) continue;
-    const std::string command = is_windows(facts) ? "$env:CUDA_HOME = " + powershell_path(other.path)
-                                                  : "export CUDA_HOME=" + shell_quote(other.path);
-    return draft.fix(say("package.use-toolkit").with("cuda", other.version), command);
+    return draft.fix(say("package.use-toolkit").with("cuda", other.version), use_toolkit({other.path}));
   }
   return draft.fix(say("package.install-toolkit").with("cuda", built.text()));
 }

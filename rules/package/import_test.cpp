@@ -1,7 +1,6 @@
 // What came of really importing a framework, under --deep.
 #include <algorithm>
 
-#include "actions/installer.hpp"
 #include "rules/causes.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
@@ -24,14 +23,13 @@ Outcome failed_import(const System& facts, const Program& framework) {
   const ImportTest& trial = *framework.trial;
   if (contains(trial.error.value_or(""), "SIGILL"))
     return with_last_output(finding_about(facts, framework, cause::package_cpu_isa), trial);
-  const std::string python = program_for_shell(facts, facts.python.executable.value_or("python"));
+  const std::string python = interpreter(facts);
   // Where the import went well, importing again would show nothing.
-  const std::string command = trial.version ? "gpudoctor check --deep --json --python " +
-                                                  quote_for_shell(facts, facts.python.executable.value_or("python"))
-                                            : cat(python, " -c ", quote_for_shell(facts, "import " + framework.name));
+  const Action action = trial.version ? inspect({"gpudoctor", "check", "--deep", "--json", "--python", python})
+                                      : inspect({python, "-c", "import " + framework.name});
   return with_last_output(finding_about(facts, framework, cause::package_fails_to_run), trial)
       .titled(say_of(framework, "package.fails-to-run.title"))
-      .fix(say("package.see-whole-error"), command);
+      .fix(say("package.see-whole-error"), action);
 }
 
 Outcome imported_without_gpu(const System& facts, const Program& framework) {

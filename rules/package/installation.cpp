@@ -23,8 +23,7 @@ Remedy install_again(const System& facts, const std::vector<const Distribution*>
 }
 
 Remedy install_afresh(const System& facts, const std::string& framework, const std::string& version) {
-  if (!package_named(framework))
-    return {say("package.install-again"), install_command(facts, {.install = {framework}})};
+  if (!package_named(framework)) return {say("package.install-again"), install({.install = {framework}})};
   const bool no_card = facts.known.all_cards && facts.compute_cards.empty();
   return (no_card ? install_cpu_build : install_gpu_build)(facts, framework, version);
 }
@@ -124,16 +123,15 @@ Outcome pip_serves_another_python(const System& facts) {
   const Fact<OtherPython>& other = facts.python.other;
   if (!other) return other.is_absent() ? pass() : not_applicable();
   RawFinding draft = finding(cause::package_wrong_python).about(facts.python, {});
-  draft.because(say("package.python-runs").with("python", facts.python.executable.value_or("python")), "PATH");
+  draft.because(say("package.python-runs").with("python", interpreter(facts)), "PATH");
   draft.because(say("package.pip-serves").with("python", other->executable), other);
   if (other->frameworks.empty() || !facts.programs.empty()) {
     // Nothing is amiss yet, and in an environment of uv's this is the normal state.
     if (facts.python.installer.is(Installer::uv)) return pass();
-    const std::string python = program_for_shell(facts, facts.python.executable.value_or("python"));
     return draft.as(Severity::info)
         .titled(say("package.two-pythons.title"))
         .explained(say("package.two-pythons"))
-        .fix(say("package.use-own-pip"), python + " -m pip list");
+        .fix(say("package.use-own-pip"), inspect({interpreter(facts), "-m", "pip", "list"}));
   }
   for (const Distribution& there : other->frameworks) {
     draft.because(say("package.only-there").with("package", there.name).with("version", there.version), there.source,
@@ -141,7 +139,7 @@ Outcome pip_serves_another_python(const System& facts) {
   }
   const Distribution& first = other->frameworks.front();
   return draft.fix(install_afresh(facts, framework_of(first), first.version))
-      .fix(say("package.run-other-python"), program_for_shell(facts, other->executable));
+      .fix(say("package.run-other-python"), run({other->executable}));
 }
 
 Outcome built_for_another_python(const System& facts, const Program& framework) {

@@ -36,10 +36,10 @@ Remedy matching_extension(const System& facts, const Program& extension, const P
   // PyPI's 2.11.1 takes any torch from 2.11 on with CUDA 13, and the indexes of some minor releases have no torchaudio.
   if (name == "torchaudio" && release == Version{2, 11} && torch.backend == Backend::cuda &&
       Version(torch.runtime_version.value_or(""))[0] == 13) {
-    return {text, install_command(facts, {.install = {"torchaudio>=2.11.1,<2.12"},
-                                          .remove = {name},
-                                          .no_dependencies = true,
-                                          .conda = {name, "pytorch=" + Version(torch.version).text()}})};
+    return {text, install({.install = {"torchaudio>=2.11.1,<2.12"},
+                           .remove = {name},
+                           .no_dependencies = true,
+                           .conda = {name, "pytorch=" + Version(torch.version).text()}})};
   }
   const std::string installed_torch = torch.package ? torch.package->version : torch.version;
   const bool plain_pypi = !contains(installed_torch, "+") && !built_for_another_runtime(extension, torch);
@@ -146,9 +146,8 @@ Outcome parts_of_jax(const System& facts, const Program& framework) {
   }
   if (matched) return pass();
   return draft.titled(say("package.jax-mismatch.title"))
-      .fix(say("package.install-jax-parts"),
-           install_command(facts, {.install = {cat("jax", extra, "==", jax->version)},
-                                   .conda = {"jax=" + jax->version, "jaxlib=" + jax->version}}));
+      .fix(say("package.install-jax-parts"), install({.install = {cat("jax", extra, "==", jax->version)},
+                                                      .conda = {"jax=" + jax->version, "jaxlib=" + jax->version}}));
 }
 
 Outcome numpy_too_new(const System& facts, const Program& framework) {
@@ -168,8 +167,7 @@ Outcome numpy_too_new(const System& facts, const Program& framework) {
         .because(about_part("package.requires"), part.source, part.line)
         .because(say("package.installed").with("package", "numpy").with("version", numpy->version), numpy->source,
                  numpy->line)
-        .fix(say("package.install-older-numpy"),
-             install_command(facts, {.install = {"numpy" + limit}, .conda = {"numpy" + limit}}));
+        .fix(say("package.install-older-numpy"), install({.install = {"numpy" + limit}, .conda = {"numpy" + limit}}));
   }
   return not_applicable();
 }

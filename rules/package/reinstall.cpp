@@ -28,7 +28,7 @@ Remedy install_if_published(const System& facts, const Message& text, const Inst
   const bool tagged = std::ranges::any_of(installation.install, [](const auto& one) { return contains(one, "+"); });
   if (tagged && installation.index.empty() && !goes_through_conda(facts, installation))
     return {in_a_row({text, say("package.from-its-source")})};
-  return {text, install_command(facts, installation)};
+  return {text, install(installation)};
 }
 
 }  // namespace gpudoctor

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "actions/installer.hpp"
 #include "engine/rule.hpp"
 
 namespace gpudoctor {

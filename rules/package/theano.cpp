@@ -1,7 +1,6 @@
 // Theano reaches a GPU through pygpu and libgpuarray, and only when its flags say so.
 #include <algorithm>
 
-#include "actions/installer.hpp"
 #include "rules/causes.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
@@ -36,17 +35,14 @@ Remedy install_pygpu(const System& facts, const Framework& theano) {
   return {say("package.install-pygpu")
               .with("pygpu", release ? release.text() : "0.7")
               .with("theano", release ? theano.version : "1.0"),
-          goes_through_conda(facts, installation) ? install_command(facts, installation) : ""};
+          goes_through_conda(facts, installation) ? install(installation) : Action()};
 }
 
-std::string with_theano_flag(const System& facts, const Framework& theano, const std::string& name,
-                             const std::string& value) {
+Action with_theano_flag(const Framework& theano, const std::string& name, const std::string& value) {
   const auto flag = [&](const std::string& key) {
     return cat(key, '=', key == name ? value : setting_of(theano, key).value_or(""));
   };
-  const std::string flags = cat(flag("device"), ',', flag("floatX"));
-  return is_windows(facts) ? cat("$env:THEANO_FLAGS = ", powershell_string(flags))
-                           : "export THEANO_FLAGS=" + shell_quote(flags);
+  return set_variable("THEANO_FLAGS", cat(flag("device"), ',', flag("floatX")));
 }
 
 Outcome theano_and_pygpu(const System& facts, const Program& theano) {
@@ -92,7 +88,7 @@ Outcome theano_told_to_use_cpu(const System& facts, const Program& theano) {
       .titled(say("package.theano-on-cpu.title"))
       .explained(say("package.theano-on-cpu"))
       .because(quote("device=cpu"), device)
-      .fix(say("package.set-theano-device"), with_theano_flag(facts, theano, "device", nvidia ? "cuda" : "opencl0:0"));
+      .fix(say("package.set-theano-device"), with_theano_flag(theano, "device", nvidia ? "cuda" : "opencl0:0"));
 }
 
 Outcome theano_needs_fp64(const System& facts, const Program& theano) {
@@ -116,7 +112,7 @@ Outcome theano_needs_fp64(const System& facts, const Program& theano) {
   return finding_about(facts, theano, cause::hardware_no_fp64)
       .because(quote("floatX=float64"), precision)
       .because(say("package.no-fp64").with("model", cards.front().first.model), cards.front().second)
-      .fix(say("package.use-float32"), with_theano_flag(facts, theano, "floatX", "float32"));
+      .fix(say("package.use-float32"), with_theano_flag(theano, "floatX", "float32"));
 }
 
 }  // namespace

@@ -237,7 +237,7 @@ void judge_requirements(Report& report, const std::vector<Demand>& demands, std:
     report.requirements.push_back({demands[i].expression, answer.met, word(answer.actual, language), answer.cause});
     const auto same = [&answer](const Finding& other) { return other.id == answer.cause; };
     if (answer.finding && std::ranges::none_of(report.findings, same)) {
-      report.findings.insert(report.findings.begin(), word_finding(*answer.finding, language));
+      report.findings.insert(report.findings.begin(), word_finding(facts, *answer.finding, language));
       std::erase(report.passed, answer.finding->id);
       std::erase_if(report.undecided, [&answer](const Undecided& doubt) { return doubt.id == answer.cause; });
     }

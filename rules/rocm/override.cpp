@@ -4,7 +4,6 @@
 #include "knowledge/rocm.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
-#include "rules/driver/remedies.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -54,8 +53,7 @@ Remedy correct_override(const System& facts, const std::string& gfx) {
   }
   const GfxTarget* known = gfx_target(gfx);
   const bool has_own_code = targets.empty() ? known && known->first_rocm : code_fit(targets, gfx) == CodeFit::native;
-  return has_own_code ? unset_gfx_override(facts)
-                      : run_as_sibling(facts, gfx, targets).value_or(unset_gfx_override(facts));
+  return has_own_code ? unset_gfx_override() : run_as_sibling(facts, gfx, targets).value_or(unset_gfx_override());
 }
 
 RawFinding misfit_override(const System& facts, const Device& card, const Version& claimed) {
@@ -81,12 +79,10 @@ std::optional<Remedy> run_as_sibling(const System& facts, const std::string& gfx
   const std::string sibling = sibling_of(gfx);
   if (sibling.empty() || is_windows(facts) || code_fit(targets, sibling) == CodeFit::no_code) return {};
   return Remedy{say("rocm.use-sibling").with("gfx", gfx).with("sibling", sibling),
-                cat("export ", gfx_override, '=', gfx_target(gfx)->working_override)};
+                set_variable(gfx_override, gfx_target(gfx)->working_override)};
 }
 
-Remedy unset_gfx_override(const System& facts) {
-  return {say("access.unset").with("name", gfx_override), unset_command(facts, gfx_override)};
-}
+Remedy unset_gfx_override() { return {say("access.unset").with("name", gfx_override), unset_variable(gfx_override)}; }
 
 Outcome bad_override(const System& facts) {
   const Fact<std::string> value = variable(facts, gfx_override);

@@ -65,7 +65,7 @@ Outcome judge_by_code(const System& facts, const Device& card, const Listing& li
   RawFinding draft = unsupported_card(facts, card, listing, listing.far || has_framework_for(facts, Backend::rocm));
   if (has_own_code) {
     cite_variable(draft, facts, "HSA_OVERRIDE_GFX_VERSION");
-    draft.remedies = {unset_gfx_override(facts)};
+    draft.remedies = {unset_gfx_override()};
   }
   return draft;
 }

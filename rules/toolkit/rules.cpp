@@ -1,12 +1,10 @@
 // The CUDA compiler. Prebuilt frameworks never call it, so its faults matter only to those who compile.
 #include <algorithm>
 
-#include "actions/installer.hpp"
 #include "knowledge/nvidia.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/packages.hpp"
-#include "rules/driver/remedies.hpp"
 #include "rules/rules.hpp"
 
 namespace gpudoctor {
@@ -41,13 +39,6 @@ void cite_toolkit(RawFinding& draft, const Fact<CudaToolkit>& toolkit) {
   draft.because(say("toolkit.active").with("version", toolkit->version).with("path", toolkit->path), toolkit);
 }
 
-std::string choose_toolkit(const System& facts, const std::string& path) {
-  if (!is_windows(facts))
-    return cat("export CUDA_HOME=", shell_quote(path), " PATH=", shell_quote(path + "/bin"), ":\"$PATH\"");
-  return cat("$env:CUDA_HOME = $env:CUDA_PATH = ", powershell_path(path),
-             R"(; $env:PATH = "$env:CUDA_PATH\bin;$env:PATH")");
-}
-
 Outcome judge_absent_nvcc(const System& facts) {
   const Toolkits& toolkits = facts.toolkits;
   const CudaToolkit* spare = nullptr;
@@ -63,7 +54,8 @@ Outcome judge_absent_nvcc(const System& facts) {
   if (!spare) return draft;
   draft.titled(say("toolkit.off-path"))
       .because(say("toolkit.active").with("version", spare->version).with("path", spare->path), toolkits.installed);
-  return draft.fix(say("toolkit.add-to-path").with("path", spare->path), choose_toolkit(facts, spare->path));
+  return draft.fix(say("toolkit.add-to-path").with("path", spare->path),
+                   use_toolkit({.folder = spare->path, .on_path = true}));
 }
 
 Outcome compiler_missing(const System& facts) {
@@ -117,7 +109,7 @@ Outcome host_compiler_too_new(const System& facts) {
     draft.fix(say("toolkit.install-older-gcc").with("version", usable), install_gcc(facts, usable));
   }
   return draft.fix(say("toolkit.name-gcc").with("version", usable),
-                   cat("export NVCC_PREPEND_FLAGS='-ccbin g++-", usable, '\''));
+                   set_variable("NVCC_PREPEND_FLAGS", cat("-ccbin g++-", usable)));
 }
 
 Outcome judge_target(const System& facts, const Device& card) {

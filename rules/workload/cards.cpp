@@ -4,7 +4,6 @@
 
 #include "rules/access/mask.hpp"
 #include "rules/causes.hpp"
-#include "rules/driver/remedies.hpp"
 #include "rules/workload/stall.hpp"
 
 namespace gpudoctor {
@@ -58,7 +57,7 @@ Outcome judge_clocks_of_job(const System& facts, const Workload& job, const Watc
     const std::string watts = fixed(*state.default_power_limit_w, 0);
     draft.titled(say("performance.capped"));
     draft.fix(say("performance.capped-fix").with("watts", watts),
-              on_linux_host(facts, cat("sudo nvidia-smi -i ", shell_quote(gpu.pci_address), " -pl ", watts)));
+              on_linux_host(facts, configure_card(gpu.pci_address, {"-pl", watts})));
     draft.because(say("performance.cap").with("limit", fixed(*state.power_limit_w, 0)).with("default", watts),
                   state.power_limit_w);
   } else if (load.power_cap > lasting_slowdown && speed > 0 && speed < 0.5) {

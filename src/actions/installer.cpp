@@ -1,31 +1,16 @@
 #include "actions/installer.hpp"
 
 #include "actions/system.hpp"
+#include "resolve/platform.hpp"
 
 namespace gpudoctor {
 namespace {
 
 constexpr std::string_view new_environment = "gpu-venv";
 
-bool uses_powershell(const System& facts) { return facts.system.os.family.is("windows"); }
-
-std::string powershell_quote(std::string_view word) {
-  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:\\";
-  return !word.empty() && word.find_first_not_of(plain) == std::string_view::npos ? std::string(word)
-                                                                                  : powershell_string(word);
-}
-
-std::string shell_line(const System& facts, const Strings& arguments, const Strings& more = {}) {
-  Strings quoted;
-  for (const std::string& argument : arguments) quoted.push_back(quote_for_shell(facts, argument));
-  for (const std::string& argument : more) quoted.push_back(quote_for_shell(facts, argument));
-  quoted.front() = program_for_shell(facts, arguments.front());
-  return join(quoted, " ");
-}
-
-// Windows PowerShell 5 has no &&.
-std::string in_sequence(const System& facts, const Strings& steps) {
-  return join(steps, uses_powershell(facts) ? "; " : " && ");
+Action installer_call(Strings arguments, const Strings& more = {}) {
+  arguments.insert(arguments.end(), more.begin(), more.end());
+  return run(std::move(arguments), FixKind::install);
 }
 
 std::string name_in(std::string_view requirement) {
@@ -38,8 +23,6 @@ const Distribution* installed_as(const System& facts, const std::string& name) {
   const Distribution* found = find_distribution(facts.python, name);
   return found ? found : find_distribution(facts.python, conda_name(name));
 }
-
-std::string interpreter(const System& facts) { return facts.python.executable.value_or("python"); }
 
 Strings conda_call(const System& facts, const std::string& verb) {
   const Fact<std::string> mamba = variable(facts, "MAMBA_EXE");
@@ -57,7 +40,7 @@ Strings pip_call(const System& facts, const std::string& python, const std::stri
 }
 
 // Each package goes by the installer that brought it.
-Strings removal_steps(const System& facts, const Strings& names, bool conda_replaces_its_own) {
+Action removal_steps(const System& facts, const Strings& names, bool conda_replaces_its_own) {
   const bool list_is_whole = facts.known.all_packages && facts.python.distributions.is_settled();
   const bool no_python = facts.known.all_packages && !facts.python.executable;
   Strings by_pip;
@@ -70,90 +53,69 @@ Strings removal_steps(const System& facts, const Strings& names, bool conda_repl
       add_once(by_pip, name);
     }
   }
-  Strings steps;
-  if (!by_pip.empty()) steps.push_back(shell_line(facts, pip_call(facts, interpreter(facts), "uninstall"), by_pip));
-  if (!by_conda.empty() && !conda_replaces_its_own) {
-    by_conda.insert(by_conda.begin(), "--force");
-    steps.push_back(shell_line(facts, conda_call(facts, "remove"), by_conda));
-  }
-  return steps;
+  Action steps;
+  if (!by_pip.empty()) steps = installer_call(pip_call(facts, interpreter(facts), "uninstall"), by_pip);
+  if (by_conda.empty() || conda_replaces_its_own) return steps;
+  by_conda.insert(by_conda.begin(), "--force");
+  return steps + installer_call(conda_call(facts, "remove"), by_conda);
 }
 
 // Its credentials were taken out, or its host was redacted.
 bool is_private(const std::string& mirror) { return mirror.find_first_of("@*<") != std::string::npos; }
 
 // A private mirror is named by the user's own variable. One in pip.conf needs no naming.
-std::string mirror_from_variable(const System& facts) {
+void add_indexes(Invocation& pip, const System& facts, const Installation& installation) {
   const Fact<std::string>& mirror = facts.python.index_url;
-  if (!mirror || !is_private(*mirror) || !has({"PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX"}, mirror.source))
-    return {};
-  return cat(" --index-url \"$", uses_powershell(facts) ? "env:" : "", mirror.source, '"');
-}
-
-Strings index_arguments(const System& facts, const Installation& installation) {
-  const Fact<std::string>& mirror = facts.python.index_url;
-  Strings arguments;
-  if (mirror && !is_private(*mirror)) arguments = {"--index-url", *mirror};
-  if (!installation.index.empty()) {
-    arguments.insert(arguments.end(), {mirror ? "--extra-index-url" : "--index-url", installation.index});
+  Strings& call = pip.arguments;
+  if (mirror && !is_private(*mirror)) call.insert(call.end(), {"--index-url", *mirror});
+  if (!installation.index.empty())
+    call.insert(call.end(), {mirror ? "--extra-index-url" : "--index-url", installation.index});
+  if (!installation.links.empty()) call.insert(call.end(), {"--find-links", installation.links});
+  if (mirror && is_private(*mirror) && has({"PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX"}, mirror.source)) {
+    call.emplace_back("--index-url");
+    pip.last_from_variable = mirror.source;
   }
-  if (!installation.links.empty()) arguments.insert(arguments.end(), {"--find-links", installation.links});
-  return arguments;
 }
 
-std::string pip_install_step(const System& facts, const std::string& python, const Installation& installation) {
+Action pip_install_step(const System& facts, const std::string& python, const Installation& installation) {
   Strings call = pip_call(facts, python, "install");
   if (installation.reinstall) call.emplace_back("--force-reinstall");
   if (installation.no_dependencies) call.emplace_back("--no-deps");
   call.insert(call.end(), installation.install.begin(), installation.install.end());
-  return shell_line(facts, call, index_arguments(facts, installation)) + mirror_from_variable(facts);
+  Invocation pip{call};
+  add_indexes(pip, facts, installation);
+  return {FixKind::install, {{pip}}};
 }
 
-std::string conda_install_step(const System& facts, const Installation& installation) {
+Action conda_install_step(const System& facts, const Installation& installation) {
   Strings call = conda_call(facts, "install");
   call.insert(call.end(), {"-c", "conda-forge"});
   if (installation.reinstall) call.emplace_back("--force-reinstall");
-  std::string step = shell_line(facts, call, installation.conda);
-  if (installation.conda_cuda.empty() || facts.nvidia.cuda.version || !facts.known.files) return step;
-  return uses_powershell(facts) ? cat("$env:CONDA_OVERRIDE_CUDA='", installation.conda_cuda, "'; ", step)
-                                : cat("CONDA_OVERRIDE_CUDA=", installation.conda_cuda, ' ', step);
+  call.insert(call.end(), installation.conda.begin(), installation.conda.end());
+  Invocation conda{call};
+  if (!installation.conda_cuda.empty() && !facts.nvidia.cuda.version && facts.known.files)
+    conda.environment = {"CONDA_OVERRIDE_CUDA", installation.conda_cuda};
+  return {FixKind::install, {{conda}}};
 }
 
-Strings steps_in_new_environment(const System& facts, Installation installation) {
+Action steps_in_new_environment(const System& facts, Installation installation) {
   const std::string folder(new_environment);
   const Strings create = facts.python.installer.is(Installer::uv)
                              ? Strings{"uv", "venv", "--python", interpreter(facts), folder}
                              : Strings{interpreter(facts), "-m", "venv", folder};
-  const std::string python = folder + (uses_powershell(facts) ? "\\Scripts\\python.exe" : "/bin/python");
+  const std::string python = folder + (is_windows(facts) ? "\\Scripts\\python.exe" : "/bin/python");
   installation.reinstall = installation.no_dependencies = false;
-  Strings steps = {shell_line(facts, create), pip_install_step(facts, python, installation)};
+  Action ensurepip;
   if (facts.python.has_ensurepip.is(false) && !facts.python.installer.is(Installer::uv)) {
     const std::string minor = Version(facts.python.version.value_or("3")).first(2).text();
-    const std::string ensurepip = install_packages(facts, {{Distro::debian, cat("-y python", minor, "-venv")}});
-    if (!ensurepip.empty()) steps.insert(steps.begin(), ensurepip);
+    ensurepip = install_packages(facts, {{Distro::debian, cat("-y python", minor, "-venv")}});
   }
-  return steps;
+  return ensurepip + installer_call(create) + pip_install_step(facts, python, installation);
 }
 
 }  // namespace
 
-std::string powershell_string(std::string_view word) {
-  std::string text(word);
-  // PowerShell takes the typographic quotes for plain ones.
-  for (const std::string_view mark : {"'", "‘", "’", "‚", "‛"}) text = replace_all(text, mark, cat(mark, mark));
-  return cat('\'', text, '\'');
-}
-
-std::string program_for_shell(const System& facts, std::string_view program) {
-  const std::string word = quote_for_shell(facts, program);
-  return uses_powershell(facts) && word != program ? "& " + word : word;
-}
-
-std::string powershell_path(std::string_view path) { return powershell_string(replace_all(path, "/", "\\")); }
-
-std::string quote_for_shell(const System& facts, std::string_view word) {
-  return uses_powershell(facts) ? powershell_quote(word) : shell_quote(word);
-}
+std::string interpreter(const System& facts) { return facts.python.executable.value_or("python"); }
 
 bool goes_through_conda(const System& facts, const Installation& installation) {
   if (installation.conda.empty()) return false;
@@ -165,18 +127,13 @@ bool goes_through_conda(const System& facts, const Installation& installation) {
   return facts.python.installer.is(Installer::conda);
 }
 
-std::string install_command(const System& facts, const Installation& installation) {
+Action installer_steps(const System& facts, const Installation& installation) {
   const bool conda = goes_through_conda(facts, installation);
-  if (facts.python.externally_managed.is(true) && !conda && !installation.install.empty()) {
-    return in_sequence(facts, steps_in_new_environment(facts, installation));
-  }
-  Strings steps = removal_steps(facts, installation.remove, conda);
-  if (conda) {
-    steps.push_back(conda_install_step(facts, installation));
-  } else if (!installation.install.empty()) {
-    steps.push_back(pip_install_step(facts, interpreter(facts), installation));
-  }
-  return in_sequence(facts, steps);
+  Action removal = removal_steps(facts, installation.remove, conda);
+  if (conda) return removal + conda_install_step(facts, installation);
+  if (installation.install.empty()) return removal;
+  if (facts.python.externally_managed.is(true)) return steps_in_new_environment(facts, installation);
+  return removal + pip_install_step(facts, interpreter(facts), installation);
 }
 
 }  // namespace gpudoctor

@@ -246,8 +246,7 @@ Remedy install_build(const System& facts, const Wish& wish) {
   if (!resolution.build) return {in_a_row(resolution.reasons)};
   const Installation installation = installation_of(facts, target, wish, resolution);
   const std::vector<Message> conda = {say("install.from-conda").with("package", package_name(wish))};
-  return {in_a_row(goes_through_conda(facts, installation) ? conda : resolution.reasons),
-          install_command(facts, installation)};
+  return {in_a_row(goes_through_conda(facts, installation) ? conda : resolution.reasons), install(installation)};
 }
 
 }  // namespace

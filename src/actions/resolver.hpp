@@ -2,8 +2,6 @@
 #pragma once
 
 #include "actions/installer.hpp"
-#include "engine/rule.hpp"
-#include "knowledge/frameworks.hpp"
 
 namespace gpudoctor {
 

@@ -1,9 +1,11 @@
 #include "actions/system.hpp"
 
+#include "resolve/platform.hpp"
+
 namespace gpudoctor {
 
 Distro distro_of(const System& facts) {
-  if (is_windows(facts)) return Distro::windows;
+  if (is_windows(facts)) return Distro::other;
   static const std::map<std::string, Distro> known{
       {"ubuntu", Distro::ubuntu}, {"debian", Distro::debian}, {"fedora", Distro::fedora}, {"rhel", Distro::rhel},
       {"centos", Distro::rhel},   {"amzn", Distro::rhel},     {"ol", Distro::rhel},       {"arch", Distro::arch},
@@ -14,64 +16,56 @@ Distro distro_of(const System& facts) {
   return Distro::other;
 }
 
-std::string install_packages(const System& facts, const std::map<Distro, std::string>& packages) {
-  static const std::map<Distro, std::string> installers{
-      {Distro::ubuntu, "sudo apt install "}, {Distro::debian, "sudo apt install "},
-      {Distro::fedora, "sudo dnf install "}, {Distro::rhel, "sudo dnf install "},
-      {Distro::arch, "sudo pacman -S "},     {Distro::suse, "sudo zypper install "},
-      {Distro::windows, "winget install "}};
+std::string_view system_installer(const System& facts) {
+  static const std::map<Distro, std::string_view> installers{
+      {Distro::ubuntu, "apt install"}, {Distro::debian, "apt install"}, {Distro::fedora, "dnf install"},
+      {Distro::rhel, "dnf install"},   {Distro::arch, "pacman -S"},     {Distro::suse, "zypper install"}};
+  return installers.at(distro_of(facts));
+}
+
+Action install_packages(std::string names) { return as_root({FixKind::install, {{SystemPackages{std::move(names)}}}}); }
+
+Action install_packages(const System& facts, const std::map<Distro, std::string>& names) {
   const Distro distro = distro_of(facts);
-  auto names = packages.find(distro);
-  if (names == packages.end() && distro == Distro::ubuntu) names = packages.find(Distro::debian);
-  if (names == packages.end() && distro == Distro::rhel) names = packages.find(Distro::fedora);
-  if (names == packages.end() || names->second.empty() || distro == Distro::other) return {};
-  return installers.at(distro) + names->second;
+  auto own = names.find(distro);
+  if (own == names.end() && distro == Distro::ubuntu) own = names.find(Distro::debian);
+  if (own == names.end() && distro == Distro::rhel) own = names.find(Distro::fedora);
+  return own == names.end() || own->second.empty() || distro == Distro::other ? Action()
+                                                                              : install_packages(own->second);
 }
 
-std::string reinstall_owner(const System& facts, const std::string& path) {
-  switch (distro_of(facts)) {
-    case Distro::ubuntu:
-    case Distro::debian:
-      return cat("sudo apt install --reinstall $(dpkg -S ", shell_quote(path), " | cut -d: -f1)");
-    case Distro::fedora:
-    case Distro::rhel:
-      return cat("sudo dnf reinstall $(rpm -qf ", shell_quote(path), ')');
-    case Distro::arch:
-      return cat("sudo pacman -S $(pacman -Qqo ", shell_quote(path), ')');
-    default:
-      return {};
-  }
+Action reinstall_owner(const System& facts, const std::string& path) {
+  const Distro distro = distro_of(facts);
+  if (distro == Distro::fedora || distro == Distro::rhel)
+    return as_root(in_shell(FixKind::install, cat("dnf reinstall $(rpm -qf ", shell_quote(path), ')')));
+  return install_packages(facts, {{Distro::debian, cat("--reinstall $(dpkg -S ", shell_quote(path), " | cut -d: -f1)")},
+                                  {Distro::arch, cat("$(pacman -Qqo ", shell_quote(path), ')')}});
 }
 
-std::string rebuild_initramfs(const System& facts) {
-  switch (distro_of(facts)) {
-    case Distro::ubuntu:
-    case Distro::debian:
-      return "sudo update-initramfs -u";
-    case Distro::fedora:
-    case Distro::rhel:
-    case Distro::suse:
-      return "sudo dracut --force";
-    case Distro::arch:
-      return "sudo mkinitcpio -P";
-    default:
-      return {};
-  }
+Action rebuild_initramfs(const System& facts) {
+  const Distro distro = distro_of(facts);
+  if (distro == Distro::other) return {};
+  if (distro == Distro::ubuntu || distro == Distro::debian) return as_root(run({"update-initramfs", "-u"}));
+  return as_root(distro == Distro::arch ? run({"mkinitcpio", "-P"}) : run({"dracut", "--force"}));
 }
 
-std::string on_linux_host(const System& facts, std::string command) {
-  return facts.system.container || facts.system.wsl || is_windows(facts) ? std::string() : std::move(command);
+Action load_module(std::string name) { return as_root(run({"modprobe", std::move(name)})); }
+
+Action configure_card(const std::optional<std::string>& pci_address, Strings smi_options) {
+  smi_options.insert(smi_options.begin(), {"nvidia-smi", "-i", pci_address.value_or("0")});
+  return as_root(run(std::move(smi_options)));
 }
 
-std::string unset_command(const System& facts, const std::string& name) {
-  return (is_windows(facts) ? "Remove-Item Env:" : "unset ") + name;
+Action on_linux_host(const System& facts, Action action) {
+  if (facts.system.container || facts.system.wsl || is_windows(facts)) action.steps.clear();
+  return action;
 }
 
 Remedy reboot(const System& facts, Message why) {
-  if (is_windows(facts)) return {std::move(why), "Restart-Computer"};
-  if (facts.system.wsl) return {say("remedy.restart-wsl"), "wsl.exe --shutdown"};
+  if (is_windows(facts)) return {std::move(why), then_reboot(run({"Restart-Computer"}))};
+  if (facts.system.wsl) return {say("remedy.restart-wsl"), then_reboot(run({"wsl.exe", "--shutdown"}))};
   if (facts.system.container) return {say("remedy.reboot-host")};
-  return {std::move(why), "sudo reboot"};
+  return {std::move(why), then_reboot(as_root(run({"reboot"})))};
 }
 
 }  // namespace gpudoctor

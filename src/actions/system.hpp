@@ -1,24 +1,28 @@
-// What changes the operating system, in each distribution's own way.
+// Actions on the operating system, in each distribution's own way. One that is not known here has no steps.
 #pragma once
 
-#include "engine/rule.hpp"
+#include "actions/action.hpp"
+#include "resolve/system.hpp"
 
 namespace gpudoctor {
 
-Remedy reboot(const System& facts, Message why);
-// The command, or nothing where it would have to run on the host or is not for this system.
-std::string on_linux_host(const System& facts, std::string command);
-// Takes a variable out of this shell's environment.
-std::string unset_command(const System& facts, const std::string& name);
-
-enum class Distro { other, ubuntu, debian, fedora, rhel, arch, suse, windows };
+enum class Distro { other, ubuntu, debian, fedora, rhel, arch, suse };
 Distro distro_of(const System& facts);
-// The command that installs the packages named for this distribution; empty where none are. Debian's names also serve
-// Ubuntu, and Fedora's RHEL, unless those have their own.
-std::string install_packages(const System& facts, const std::map<Distro, std::string>& packages);
-// The command that installs again whichever package owns the file; empty where it is not known.
-std::string reinstall_owner(const System& facts, const std::string& path);
-// The command that rebuilds the boot image, which holds a copy of the modprobe rules; empty where it is not known.
-std::string rebuild_initramfs(const System& facts);
+// "apt install", or its like.
+std::string_view system_installer(const System& facts);
+
+Action install_packages(std::string names);
+// Debian's names also serve Ubuntu, and Fedora's RHEL, unless those have their own.
+Action install_packages(const System& facts, const std::map<Distro, std::string>& names);
+// Installs again whichever package owns the file.
+Action reinstall_owner(const System& facts, const std::string& path);
+// The boot image holds a copy of the modprobe rules.
+Action rebuild_initramfs(const System& facts);
+Action load_module(std::string name);
+// Changes a setting of one card, or of the first.
+Action configure_card(const std::optional<std::string>& pci_address, Strings smi_options);
+// The action, or a manual one where it would have to run on the host or is not for this system.
+Action on_linux_host(const System& facts, Action action);
+Remedy reboot(const System& facts, Message why);
 
 }  // namespace gpudoctor

@@ -61,7 +61,7 @@ Strings cause_ids() {
 
 CauseEntry describe_cause(std::string_view id, Language language) {
   const CauseRecord& cause = record_named(cause_records(), id);
-  Fix fix{in_language(cause.fix, language), {}};
+  Fix fix{in_language(cause.fix, language), {}, cause.kind, cause.needs_root, cause.needs_reboot};
   if (!cause.command.empty()) fix.command = cause.command;
   return {std::string(id),
           cause.severity,

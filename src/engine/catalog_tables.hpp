@@ -23,6 +23,8 @@ struct CauseRecord {
   bool symptom;
   Translations title, explanation, fix;
   std::string_view command;
+  FixKind kind;
+  bool needs_root, needs_reboot;
   std::string_view explains;
   std::string_view explains_indirectly;  // those too that they explain in turn
   std::string_view changes;              // patterns of the paths of `diff` that can bring it about

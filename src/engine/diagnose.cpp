@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "actions/shell.hpp"
 #include "engine/notes.hpp"
 #include "engine/roots.hpp"
 
@@ -59,17 +60,13 @@ Judgement judge(const System& facts, const Rulebook& book) {
 
 }  // namespace
 
-Finding word_finding(const RawFinding& draft, Language language) {
+Finding word_finding(const System& facts, const RawFinding& draft, Language language) {
   const CauseEntry entry = describe_cause(draft.id, language);
   std::vector<Fix> fixes;
-  for (const Remedy& remedy : draft.remedies) {
-    fixes.push_back(
-        {word(remedy.text, language), remedy.command.empty() ? std::nullopt : std::optional(remedy.command)});
-  }
+  for (const auto& [text, action] : draft.remedies) fixes.push_back(render_fix(facts, action, word(text, language)));
   if (fixes.empty()) fixes = entry.fixes;
-  if (draft.confidence == Confidence::likely && !draft.deciding_command.empty()) {
-    fixes.push_back({word(say("engine.to-decide"), language), draft.deciding_command});
-  }
+  if (draft.confidence == Confidence::likely && draft.deciding_command)
+    fixes.push_back(render_fix(facts, draft.deciding_command, word(say("engine.to-decide"), language)));
   return {.id = draft.id,
           .severity = draft.severity.value_or(entry.severity),
           .confidence = draft.confidence,
@@ -97,7 +94,8 @@ Report diagnose(Facts facts, const Rulebook& book, Language language, const Stri
                             report.passed,  report.undecided,    judgement.outcomes,
                             attached.get(), judgement.ruled_out, judgement.unexplained};
   for (const RankedFinding& ranked : find_roots(std::move(judgement.findings), ignored)) {
-    report.findings.push_back(word_finding(ranked.draft, language));
+    report.findings.push_back(
+        word_finding(attached && ranked.draft.attached ? *attached : system, ranked.draft, language));
     report.findings.back().caused_by = ranked.caused_by;
   }
   report.notes = notes_on(system, language);

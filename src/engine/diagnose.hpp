@@ -16,6 +16,6 @@ Report diagnose(Facts facts, const Rulebook& book, Language language, const Stri
 using Judge = std::function<Report(Report)>;
 
 // The catalog supplies whatever the draft leaves out.
-Finding word_finding(const RawFinding& draft, Language language);
+Finding word_finding(const System& facts, const RawFinding& draft, Language language);
 
 }  // namespace gpudoctor

@@ -54,9 +54,7 @@ RawFinding& RawFinding::fix(Remedy remedy) {
   return *this;
 }
 
-RawFinding& RawFinding::fix(Message text, std::string command) {
-  return fix(Remedy{std::move(text), std::move(command)});
-}
+RawFinding& RawFinding::fix(Message text, Action action) { return fix(Remedy{std::move(text), std::move(action)}); }
 
 RawFinding& RawFinding::likely(Strings other_causes) {
   confidence = Confidence::likely;

@@ -3,19 +3,14 @@
 
 #include <span>
 
-#include "model/message.hpp"
-#include "model/report.hpp"
+#include "actions/installer.hpp"
+#include "actions/system.hpp"
 #include "resolve/cards.hpp"
 #include "resolve/driver.hpp"
 #include "resolve/platform.hpp"
 #include "resolve/programs.hpp"
 
 namespace gpudoctor {
-
-struct Remedy {
-  Message text;
-  std::string command = {};  // quote what comes from the user's machine with shell_quote()
-};
 
 struct RawEvidence {
   Message text;
@@ -35,7 +30,7 @@ struct RawFinding {
   std::vector<Remedy> remedies;
   Confidence confidence = Confidence::certain;
   Strings alternatives;
-  std::string deciding_command;   // whose output tells a likely cause from its alternatives
+  Action deciding_command;        // whose output tells a likely cause from its alternatives
   bool attached = false;          // found in a text that came with the facts, which may be from another time or node
   bool of_other_program = false;  // a message of a program that the facts do not describe
   bool own_failure = false;       // no mere consequence, so that an unrelated fault elsewhere in a log does not hide it
@@ -50,7 +45,7 @@ struct RawFinding {
   RawFinding& because(Message text, const Origin& origin);
   RawFinding& because(Message text, std::string source, int line = 0);
   RawFinding& fix(Remedy remedy);
-  RawFinding& fix(Message text, std::string command = {});
+  RawFinding& fix(Message text, Action action = {});
   RawFinding& likely(Strings other_causes);
 };
 

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "actions/fit.hpp"
+#include "actions/shell.hpp"
 #include "base/pattern.hpp"
 #include "knowledge/build_tag.hpp"
 #include "knowledge/nvidia.hpp"
 #include "knowledge/rocm.hpp"
+#include "resolve/platform.hpp"
 #include "rules/package/keep.hpp"
 
 namespace gpudoctor {
@@ -107,7 +109,7 @@ std::vector<Message> plan_with_driver(Plan& plan, const System& facts, const Tar
   const Resolution resolution = pick_build(target, wish);
   if (!resolution.build) return resolution.reasons;
   const Installation installation = installation_of(facts, target, wish, resolution);
-  plan.command = install_command(facts, installation);
+  plan.command = render_fix(facts, install(installation)).command;
   plan.version = resolution.version;
   plan.variant = resolution.build->variant;
   if (!goes_through_conda(facts, installation)) return resolution.reasons;
@@ -169,7 +171,7 @@ Plan plan_to_keep(const System& facts, const Program& installed, Language langua
   return {.package = name,
           .version = split(installed.version, '+').front(),
           .variant = variant,
-          .command = "echo " + quote_for_shell(facts, about("plan.kept")),
+          .command = render_fix(facts, inspect({"echo", about("plan.kept")})).command,
           .reason = about("plan.nothing-newer")};
 }
 

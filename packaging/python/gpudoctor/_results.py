@@ -32,6 +32,9 @@ class Evidence:
 class Fix:
     text: str
     command: str | None
+    kind: Literal["install", "set-variable", "run", "inspect", "manual"]
+    needs_root: bool
+    needs_reboot: bool
 
 
 @dataclass(frozen=True)

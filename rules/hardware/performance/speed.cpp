@@ -58,7 +58,7 @@ std::optional<RawFinding> held_by_power(const BenchScore& card) {
     const bool nvidia = card.device->vendor == Vendor::nvidia && card.device->pci_address;
     draft.titled(say("performance.capped"))
         .fix(say("performance.capped-fix").with("watts", watts),
-             nvidia ? cat("sudo nvidia-smi -i ", shell_quote(*card.device->pci_address), " -pl ", watts) : "");
+             nvidia ? configure_card(card.device->pci_address, {"-pl", watts}) : Action());
     return draft.because(say("performance.cap").with("limit", fixed(*state.power_limit_w, 0)).with("default", watts),
                          state.power_limit_w);
   }
@@ -70,11 +70,12 @@ std::optional<RawFinding> held_by_power(const BenchScore& card) {
 std::optional<RawFinding> held_by_setting(const BenchScore& card) {
   if (!card.held_by("application_clocks") || card.clock_share().value_or(1) >= least_designed_clock)
     return std::nullopt;
-  const std::string which = shell_quote(card.device->pci_address.value_or("0"));
+  // Either setting may be the one, so the second reset runs even if the first is refused.
+  Action unlock = configure_card(card.device->pci_address, {"-rgc"});
+  std::get<Invocation>(unlock.steps.front().what).may_fail = true;
   return finding(cause::hardware_throttled)
       .titled(say("performance.locked"))
-      .fix(say("performance.locked-fix"),
-           cat("sudo nvidia-smi -i ", which, " -rgc; sudo nvidia-smi -i ", which, " -rac"));
+      .fix(say("performance.locked-fix"), unlock + configure_card(card.device->pci_address, {"-rac"}));
 }
 
 // Some cards name a reason at full speed, so the clock or the figure must show it too.

@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from harness.fixes import verify_fix
+
 CASES = {}
 
 
@@ -28,6 +30,9 @@ class Case:
         problems = [finding for finding in result.json["findings"] if finding["severity"] != "info"]
         roots = {finding["id"] for finding in problems if finding["caused_by"] is None}
 
+        for finding in result.json["findings"]:
+            for fix in finding["fixes"]:
+                verify_fix(fix)
         assert result.primary == self.primary
         assert roots == {self.primary, *self.also} - {None}
         assert result.code == any(finding["severity"] == "error" for finding in problems)
@@ -39,8 +44,9 @@ class Case:
         assert primary["evidence"] and primary["fixes"]
         for part in self.says:
             assert part in json.dumps(primary, ensure_ascii=False)
+        fixes = [fix for finding in problems if finding["caused_by"] is None for fix in finding["fixes"]]
         for part in self.never:
-            assert part not in json.dumps([finding["fixes"] for finding in problems if finding["caused_by"] is None])
+            assert part not in json.dumps([(fix["text"], fix["command"]) for fix in fixes])
 
 
 def case(primary, **expected):

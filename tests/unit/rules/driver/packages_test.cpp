@@ -1,5 +1,6 @@
 #include "rules/driver/packages.hpp"
 
+#include "actions/shell.hpp"
 #include "probes/collect.hpp"
 #include "rules/driver/remedies.hpp"
 #include "tests/unit/support.hpp"
@@ -14,6 +15,10 @@ System running(std::string_view ids, const char* version, const char* kernel = "
   facts.system.os.kernel = known(kernel);
   correlate_devices(facts);
   return resolve(facts);
+}
+
+std::string line_of(const System& facts, const Action& action) {
+  return render_fix(facts, action).command.value_or("");
 }
 
 Facts with_pascal(const char* driver = "580.95.05") { return nvidia_machine("NVIDIA GeForce GTX 1080", "6.1", driver); }
@@ -41,7 +46,7 @@ TEST_CASE("the headers are those of the kernel that runs") {
 
 TEST_CASE("the driver's command is one that the distribution has") {
   const auto command = [](const System& facts, std::optional<int> branch = {}) {
-    return install_nvidia_driver(facts, branch).command;
+    return line_of(facts, install_nvidia_driver(facts, branch).action);
   };
   CHECK(contains(command(running("arch", "", "6.12.41-1-lts")), "linux-lts-headers nvidia-open-dkms"));
   CHECK(command(running("amzn fedora", "2023")).ends_with("nvidia-driver:open-dkms"));
@@ -54,7 +59,9 @@ TEST_CASE("the driver's command is one that the distribution has") {
 }
 
 TEST_CASE("a library comes from the branch that is loaded") {
-  const auto command = [](const System& facts) { return install_nvidia_library(facts, ComputeApi::native); };
+  const auto command = [](const System& facts) {
+    return line_of(facts, install_nvidia_library(facts, ComputeApi::native));
+  };
   CHECK(command(running("fedora", "43", "", with_pascal())).ends_with("xorg-x11-drv-nvidia-cuda"));
   CHECK(command(running("fedora", "44", "", with_pascal())).ends_with("xorg-x11-drv-nvidia-580xx-cuda"));
   CHECK(command(running("arch", "", "", with_pascal())).empty());
@@ -62,19 +69,22 @@ TEST_CASE("a library comes from the branch that is loaded") {
 }
 
 TEST_CASE("an old compiler is offered only where it is packaged") {
-  CHECK(install_gcc(running("debian", "12"), 11).ends_with("g++-11"));
-  CHECK(install_gcc(running("debian", "12"), 10).empty());
+  const System debian = running("debian", "12");
+  CHECK(line_of(debian, install_gcc(debian, 11)) == "sudo apt install g++-11");
+  CHECK(!install_gcc(debian, 10));
 }
 
 TEST_CASE("Intel's runtime comes from Intel where the distribution has none") {
-  const auto remedy = [](const System& facts, ComputeApi api) { return install_intel_runtime(facts, api, {}); };
-  CHECK(remedy(running("debian", "12"), ComputeApi::opencl).command.ends_with("intel-opencl-icd"));
-  CHECK(
-      contains(word(remedy(running("debian", "13"), ComputeApi::opencl).text, Language::en), "intel/compute-runtime"));
-  CHECK(remedy(running("debian", "13"), ComputeApi::opencl).command.empty());
-  CHECK(remedy(running("ubuntu", "22.04"), ComputeApi::native).command.empty());
-  CHECK(remedy(running("linuxmint ubuntu", "22.1"), ComputeApi::native).command.ends_with("libze1"));
-  CHECK(remedy(running("rocky rhel", "9.4"), ComputeApi::opencl).command.empty());
+  const auto command = [](const System& facts, ComputeApi api) {
+    return line_of(facts, install_intel_runtime(facts, api, {}).action);
+  };
+  CHECK(command(running("debian", "12"), ComputeApi::opencl).ends_with("intel-opencl-icd"));
+  const Remedy dropped = install_intel_runtime(running("debian", "13"), ComputeApi::opencl, {});
+  CHECK(contains(word(dropped.text, Language::en), "intel/compute-runtime"));
+  CHECK(!dropped.action);
+  CHECK(command(running("ubuntu", "22.04"), ComputeApi::native).empty());
+  CHECK(command(running("linuxmint ubuntu", "22.1"), ComputeApi::native).ends_with("libze1"));
+  CHECK(command(running("rocky rhel", "9.4"), ComputeApi::opencl).empty());
 }
 
 }  // namespace gpudoctor::testing
