@@ -1,4 +1,5 @@
-// Debian's source of RE2 leaves out its generated character tables. Patterns here match bytes, so ASCII is enough.
+// Debian's source of RE2 leaves out its character tables, whose generators need Perl and files from unicode.org.
+// Patterns here match bytes, so ASCII is enough.
 #include <re2/unicode_casefold.h>
 #include <re2/unicode_groups.h>
 

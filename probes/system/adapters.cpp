@@ -54,8 +54,7 @@ std::string registry_text(const RegistryValues& values, std::string_view name) {
 std::optional<std::string> nvidia_numbering(std::string_view windows_version) {
   const Version version(windows_version);
   if (version.size() != 4 || version[2] < 10 || version[2] > 19 || version[3] > 9999) return std::nullopt;
-  const std::string digits = cat(version[2] % 10 * 10000 + version[3] + 100000).substr(1);
-  return cat(digits.substr(0, 3), '.', digits.substr(3));
+  return cat(version[2] % 10, zero_padded(version[3] / 100, 2), '.', zero_padded(version[3] % 100, 2));
 }
 
 void describe_adapters(const Host& host, const Fact<std::vector<Adapter>>& adapters, Facts& facts) {

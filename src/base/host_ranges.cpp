@@ -12,8 +12,7 @@ using HostNumbers = std::set<std::pair<std::size_t, std::string>>;
 
 // Whether the two count on with the same padding: 09 and 10, or 9 and 10, but not 9 and 010.
 bool counts_on(const std::string& from, const std::string& to) {
-  const std::string next = cat(*parse_int(from) + 1);
-  return to == std::string(from.size() - std::min(from.size(), next.size()), '0') + next;
+  return to == zero_padded(*parse_int(from) + 1, from.size());
 }
 
 std::string bracketed(const HostNumbers& numbers) {

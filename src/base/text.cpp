@@ -1,10 +1,12 @@
 #include "base/text.hpp"
 
+#include <spdlog/fmt/fmt.h>
+#include <spdlog/fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <cstdio>
 #include <cstdlib>
 
 namespace gpudoctor {
@@ -63,12 +65,7 @@ Strings lines(std::string_view text) {
 }
 
 std::string join(const Strings& parts, std::string_view separator) {
-  std::string text;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) text += separator;
-    text += part;
-  }
-  return text;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
@@ -129,17 +126,11 @@ std::optional<double> parse_double(std::string_view text) {
   return value;
 }
 
-std::string fixed(double value, int decimals) {
-  std::array<char, 400> buffer{};
-  std::snprintf(buffer.data(), buffer.size(), "%.*f", decimals, value);
-  return buffer.data();
-}
+std::string fixed(double value, int decimals) { return fmt::format("{:.{}f}", value, decimals); }
 
-std::string hex(std::uint64_t value, int digits) {
-  std::string text;
-  for (; value != 0 || digits > 0; value /= 16, --digits) text.insert(text.begin(), "0123456789abcdef"[value % 16]);
-  return text;
-}
+std::string hex(std::uint64_t value, int digits) { return fmt::format("{:0{}x}", value, digits); }
+
+std::string zero_padded(std::int64_t value, std::size_t digits) { return fmt::format("{:0{}}", value, digits); }
 
 std::string format_bytes(std::int64_t bytes) {
   constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB"};

@@ -45,6 +45,7 @@ std::optional<double> parse_double(std::string_view text);
 std::string fixed(double value, int decimals);
 // Lower-case, zero-padded to `digits`.
 std::string hex(std::uint64_t value, int digits = 1);
+std::string zero_padded(std::int64_t value, std::size_t digits);
 // "12 GiB", "7.8 GiB", "64 MiB".
 std::string format_bytes(std::int64_t bytes);
 
@@ -56,6 +57,7 @@ std::string base_name(std::string_view path);
 std::string dir_name(std::string_view path);
 
 // Concatenates strings, characters and integers. Use fixed() for a real number.
+// Not through fmt, which takes twice as long for this, and whose header would slow down every file's build.
 template <class... Parts>
 std::string cat(const Parts&... parts) {
   std::string text;

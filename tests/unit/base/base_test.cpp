@@ -20,6 +20,15 @@ TEST_CASE("numbers are read from the start of a text") {
   CHECK(format_bytes(std::int64_t{12} << 30) == "12 GiB");
 }
 
+TEST_CASE("numbers are padded with zeros, and never cut") {
+  CHECK(hex(0) == "0");
+  CHECK(hex(0x10de, 2) == "10de");
+  CHECK(hex(10, 4) == "000a");
+  CHECK(zero_padded(7, 3) == "007");
+  CHECK(fixed(2.5, 0) == "2");
+  CHECK(fixed(0.25, 3) == "0.250");
+}
+
 TEST_CASE("a shell word stays one word") {
   CHECK(shell_quote("/usr/bin/python3.11") == "/usr/bin/python3.11");
   CHECK(shell_quote("") == "''");
