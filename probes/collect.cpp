@@ -8,8 +8,7 @@
 #include "probes/bench/kernels.hpp"
 #include "probes/platform.hpp"
 #include "probes/programs/programs.hpp"
-#include "probes/system/nvidia/files.hpp"
-#include "probes/system/nvidia/toolkit.hpp"
+#include "probes/system/nvidia/nvidia.hpp"
 #include "probes/system/variables.hpp"
 
 namespace gpudoctor {
@@ -40,7 +39,7 @@ Facts collect(const Host& host, const ProbeOptions& probe_options, RunningProces
       jobs.emplace_back([&, calls = &stuck[api.name]] { *calls = api.probe(host, facts, deadline); });
   }
   in_parallel(jobs);
-  for (const auto& [name, calls] : stuck) facts.stuck_calls.insert(facts.stuck_calls.end(), calls.begin(), calls.end());
+  for (const auto& [name, calls] : stuck) append(facts.stuck_calls, calls);
   for (const Api& api : apis())
     if (api.finish && stuck.contains(api.name)) api.finish(host, facts);
   probe_fabric_manager(host, facts);

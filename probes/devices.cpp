@@ -40,11 +40,8 @@ void correlate_devices(Facts& facts) {
   for (const Api& api : apis())
     if (api.merge) api.merge(facts, cards, cpu);
 
-  std::ranges::stable_sort(cards, [](const Device& a, const Device& b) {
-    const auto position = [](const Device& card) {
-      return std::pair(card.pci_address ? card.pci_address->size() : std::string::npos, card.pci_address);
-    };
-    return position(a) < position(b);
+  std::ranges::stable_sort(cards, {}, [](const Device& card) {
+    return std::pair(card.pci_address ? card.pci_address->size() : std::string::npos, card.pci_address);
   });
   for (std::size_t i = 0; i < cards.size(); ++i) cards[i].name = cat("/device:GPU:", i);
   for (const Api& api : apis())

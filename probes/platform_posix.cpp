@@ -2,10 +2,9 @@
 
 #include "probes/platform.hpp"
 #include "probes/system/amd/amd.hpp"
-#include "probes/system/intel.hpp"
 #include "probes/system/library_search.hpp"
 #include "probes/system/linux.hpp"
-#include "probes/system/nvidia/files.hpp"
+#include "probes/system/nvidia/nvidia.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -31,13 +30,14 @@ void probe_platform(const Host& host, Facts& facts) {
 
   const LibrarySearch search(host);
   facts.nvidia = probe_nvidia_files(host, search);
-  facts.amd = probe_amd(host, search);
-  facts.intel = probe_intel(search);
+  probe_kfd(host, facts.amd);
+  probe_rocm(host, search, facts.amd);
+  // The kernel's side, i915 or xe, is the card's bound module, and Intel's OpenCL is an ICD like any other.
+  facts.intel.level_zero = search.find_sound("libze_intel_gpu.so.1");
 }
 
 Fact<std::vector<Icd>> registered_icds(const Host& host) {
-  std::string folder = host.variable("OPENCL_VENDOR_PATH").value_or("");
-  if (folder.empty()) folder = "/etc/OpenCL/vendors";
+  std::string folder = host.nonempty_variable("OPENCL_VENDOR_PATH").value_or("/etc/OpenCL/vendors");
   const std::string chosen = host.variable("OCL_ICD_VENDORS").value_or("");
   std::vector<Icd> icds;
   if (chosen.empty() || host.is_directory(chosen)) {

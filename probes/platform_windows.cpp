@@ -4,7 +4,7 @@
 #include "os/api_windows.hpp"
 #include "probes/job/processes.hpp"
 #include "probes/platform.hpp"
-#include "probes/system/amd/rocm.hpp"
+#include "probes/system/amd/amd.hpp"
 #include "probes/system/windows.hpp"
 
 namespace gpudoctor {
@@ -13,12 +13,12 @@ namespace {
 using namespace windows;
 
 Fact<std::vector<Adapter>> adapters() {
-  return derive(display_controllers(), [](const std::vector<PnpDevice>& devices) {
+  return display_controllers().transform([](const std::vector<PnpDevice>& devices) {
     std::vector<Adapter> all;
     for (const PnpDevice& device : devices) {
       all.push_back({device, device.driver_key.empty() ? Fact<RegistryValues>() : read_registry(device.driver_key)});
     }
-    return std::optional(all);
+    return all;
   });
 }
 

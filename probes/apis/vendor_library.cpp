@@ -29,8 +29,6 @@ Fact<Library> open_vendor_library(const Strings& names) {
   return library;
 }
 
-Fact<std::string> path_of(const Fact<Library>& library) {
-  return derive(library, [](const Library& loaded) { return std::optional(loaded.path()); });
-}
+Fact<std::string> path_of(const Fact<Library>& library) { return library.transform(&Library::path); }
 
 }  // namespace gpudoctor

@@ -1,10 +1,12 @@
 #include "probes/apis/worker.hpp"
 
+#include <array>
 #include <cstdlib>
 #include <mutex>
 
 #include "base/log.hpp"
 #include "os/console.hpp"
+#include "os/input.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -55,11 +57,8 @@ std::optional<StuckCall> run_worker(const WorkerJob& job, const std::function<vo
   const bool timed_out = exit.how == Exit::How::timed_out;
   // A worker that never reached a vendor's code says nothing about the driver.
   const Absence how = call.empty() ? Absence::failed : timed_out ? Absence::timed_out : Absence::crashed;
-  return StuckCall{job.name,
-                   call.empty() ? "worker " + job.name : call,
-                   {},
-                   how,
-                   timed_out ? fixed(now() - start, 1) + " s" : exit.detail};
+  const std::string detail = timed_out ? fixed(now() - start, 1) + " s" : exit.detail;
+  return StuckCall{job.name, call.empty() ? "worker " + job.name : call, {}, how, detail};
 }
 
 void serve_as_worker(std::string_view name) {
@@ -67,7 +66,11 @@ void serve_as_worker(std::string_view name) {
   is_worker = true;
   const WorkerMain work = find_worker(name);
   if (work == nullptr) std::_Exit(2);
-  work(read_standard_input());
+  std::string request;
+  std::array<char, 16384> buffer;
+  const ByteReader read = open_input("-");
+  while (const std::size_t got = read(buffer.data(), buffer.size())) request.append(buffer.data(), got);
+  work(request);
   send_message(finished, {});
   // Drivers hang and crash in their exit handlers too.
   std::_Exit(0);

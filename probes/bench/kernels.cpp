@@ -40,12 +40,10 @@ void hear(Errand& errand, const BenchEvent& news) {
   if (news.state) errand.load.latest = *news.state;
   if (!news.measurement) return;
   const Measurement& figure = *news.measurement;
-  for (Measurement& earlier : errand.measurements) {
-    if (earlier.test != figure.test || earlier.variant != figure.variant || earlier.batch != figure.batch) continue;
-    earlier = figure;
-    return;
-  }
-  errand.measurements.push_back(figure);
+  Measurement* earlier = find_where(errand.measurements, [&](const Measurement& one) {
+    return one.test == figure.test && one.variant == figure.variant && one.batch == figure.batch;
+  });
+  (earlier ? *earlier : errand.measurements.emplace_back()) = figure;
 }
 
 void run_errand(Errand& errand, double deadline, std::optional<double> seconds_per_call,
@@ -76,13 +74,12 @@ void record(Facts& facts, Errand& errand) {
     if ((figure.test == "upload" || figure.test == "download") && figure.value > figure.peak) figure.peak.reset();
     facts.measurements.push_back(figure);
   }
-  for (const Unmeasured& gap : errand.unmeasured) facts.benchmark.unmeasured.push_back(gap);
+  append(facts.benchmark.unmeasured, errand.unmeasured);
   if (!errand.load.samples.empty()) facts.benchmark.loads.push_back(std::move(errand.load));
   if (errand.stuck) facts.stuck_calls.push_back(*errand.stuck);
   if (!errand.context_status) return;
-  for (CudaDevice& cuda : *facts.nvidia.cuda.devices)
-    if (cuda.ordinal == errand.route.job.ordinal)
-      cuda.context_status = {*errand.context_status, "cuDevicePrimaryCtxRetain"};
+  if (CudaDevice* cuda = find_by(*facts.nvidia.cuda.devices, &CudaDevice::ordinal, errand.route.job.ordinal))
+    cuda->context_status = {*errand.context_status, "cuDevicePrimaryCtxRetain"};
 }
 
 bool link_looks_narrow(const Facts& facts, const Device& device) {

@@ -17,8 +17,7 @@ const OpenclDevice* first_opencl_view(const Facts& facts, const Device& device) 
   for (const Icd& icd : *facts.opencl.icds) {
     if (!icd.platforms) continue;
     for (const OpenclPlatform& platform : *icd.platforms)
-      for (const OpenclDevice& view : platform.devices)
-        if (view.device == device.name) return &view;
+      if (const auto* view = find_by(platform.devices, &OpenclDevice::device, device.name)) return view;
   }
   return nullptr;
 }

@@ -1,24 +1,21 @@
 #include "probes/bench/sensors.hpp"
 
 #include "probes/apis/nvml/nvml_api.hpp"
-#include "probes/system/pci_link.hpp"
+#include "probes/system/linux.hpp"
 
 namespace gpudoctor {
 namespace {
 
 std::function<GpuState()> open_nvml_sensors(const std::string& pci_address) {
-  const Fact<Library> library = open_nvml_library();
-  if (!library) return {};
-  const NvmlApi nvml{*library};
+  const auto nvml = start_nvml();
   nvmlDevice_t card = nullptr;
-  if (nvml.init() != NVML_SUCCESS || nvml.device_by_address(pci_address.c_str(), &card) != NVML_SUCCESS) return {};
-  return [nvml, card] { return read_gpu_state(nvml, card); };
+  if (!nvml || nvml->device_by_address(pci_address.c_str(), &card) != NVML_SUCCESS) return {};
+  return [nvml, card] { return read_gpu_state(*nvml, card); };
 }
 
 template <class Number>
 Fact<Number> read_scaled(const Host& host, const std::string& path, double divisor) {
-  return derive(host.read_number(path),
-                [divisor](std::int64_t raw) { return std::optional(static_cast<Number>(raw / divisor)); });
+  return host.read_number(path).transform([divisor](std::int64_t raw) { return static_cast<Number>(raw / divisor); });
 }
 
 // amdgpu gives no clock reasons, but it has a limit for each of the edge, junction and memory sensors.

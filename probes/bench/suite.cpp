@@ -4,7 +4,7 @@
 #include <set>
 
 #include "os/process.hpp"
-#include "probes/bench/tests/dense.hpp"
+#include "probes/bench/sampler.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -13,9 +13,7 @@ bool is_transfer(const std::string& test) { return test == "upload" || test == "
 
 // For the tests whose kernel comes in several widths.
 std::optional<KernelSet> tunable_set(const std::string& test) {
-  for (const KernelSet set : {KernelSet::fp32, KernelSet::fp64, KernelSet::fp16, KernelSet::tensor, KernelSet::memory})
-    if (name_of(set) == test) return set;
-  return std::nullopt;
+  return test == "dense" ? std::nullopt : enum_named<KernelSet>(test);
 }
 
 Measurement blank_figure(const KernelJob& job, const std::string& test) {
@@ -28,173 +26,189 @@ Measurement blank_figure(const KernelJob& job, const std::string& test) {
 
 double in_unit(const Measurement& test, double rate) { return test.unit == "us" ? 1e6 / rate : rate / 1e9; }
 
+class Suite {
+ public:
+  using Tell = std::function<void(const BenchEvent&)>;
+
+  Suite(const KernelJob& job, KernelBackend& device, std::function<GpuState()> sensors, Tell tell)
+      : job_(job),
+        device_(device),
+        cpu_(device.traits().cpu),
+        sensors_(std::move(sensors)),
+        tell_(std::move(tell)),
+        opened_(now()) {}
+
+  void run() {
+    if (job_.stress_seconds) return run_stress();
+    for (std::size_t at = 0; at < job_.tests.size(); ++at) {
+      Measurement test = blank_figure(job_, job_.tests[at]);
+      tell_({.starting = test.test, .progress = static_cast<double>(at) / (job_.tests.size() + (job_.dense ? 1 : 0))});
+      if (is_transfer(test.test) && job_.api != "native") {
+        test.variant = "pageable";
+        run_test(test);
+        test.variant = "pinned";
+      }
+      run_test(test);
+    }
+    if (job_.dense) run_dense();
+  }
+
+ private:
+  void run_test(const Measurement& test) {
+    attempt(test, [&] {
+      const auto sampler = start(test);
+      if (sensors_) sampler->after_run = [&](const TestSampler& running) { observe(test, running, 0.05); };
+      const auto expected = lookup(job_.expected, test.test);
+      if (expected) sampler->pace.most_seconds = 2;
+      sampler->settle(expected.value_or(0) * 1e9);
+      tell_figure(test, *sampler, sampler->best());
+    });
+  }
+
+  // The tests take turns, a launch each, so that arithmetic and memory are both hot.
+  void run_stress() {
+    std::vector<std::pair<Measurement, std::unique_ptr<TestSampler>>> turns;
+    for (const std::string& name : job_.tests) {
+      Measurement test = blank_figure(job_, name);
+      test.variant = "sustained";
+      attempt(test, [&] { turns.emplace_back(test, start(test)); });
+    }
+    const double seconds = *job_.stress_seconds;
+    const double every = std::clamp(seconds / 20, 0.05, std::max(seconds / 300, 0.5));
+    const double begun = now();
+    while (!turns.empty() && now() - begun < seconds) {
+      tell_({.starting = "stress", .progress = (now() - begun) / seconds});
+      std::erase_if(turns, [&](const auto& turn) {
+        TestSampler& sampler = *turn.second;
+        sampler.after_run = [&](const TestSampler& running) { observe(turn.first, running, every); };
+        return !attempt(turn.first, [&] {
+          sampler.take_sample();
+          tell_figure(turn.first, sampler, sampler.median());
+        });
+      });
+    }
+  }
+
+  void run_dense() {
+    std::set<int> batches{job_.dense->batch};
+    for (int batch = 1; batch <= 65536; batch *= 2) batches.insert(batch);
+    const DenseModel model(job_.dense->widths);
+    Measurement test = blank_figure(job_, "dense");
+    double done = 0;
+    for (const int batch : batches) {
+      tell_(
+          {.starting = test.test, .progress = (job_.tests.size() + done++ / batches.size()) / (job_.tests.size() + 1)});
+      test.batch = batch;
+      const double begun = now();
+      double step_seconds = 0;
+      const bool measured = attempt(test, [&] {
+        TestSampler sampler(dense_test(device_, model, batch), pace_of(test.test));
+        sampler.settle();
+        tell_figure(test, sampler, sampler.best());
+        step_seconds = 1 / sampler.best();
+      });
+      // The next batch takes up to twice as long, and a GPU that drives a display allows no long launch.
+      const bool wanted = batch < job_.dense->batch;
+      const double longest_step = !wanted ? 0.1 : cpu_ ? 2 : 0.25;
+      const bool first = batch == 1;  // which also compiles the kernels
+      if (!measured || step_seconds > longest_step || (!wanted && !first && now() - begun > 1.5)) return;
+    }
+  }
+
+  // Runs `work`, and tells why if it gives no figure. False in that case.
+  bool attempt(Measurement test, const std::function<void()>& work) {
+    const auto give_up = [&](WhyUnmeasured reason, const char* detail) {
+      tell_({.unmeasured = Unmeasured{test.device, test.api, test.test, reason, detail}});
+    };
+    try {
+      work();
+      return true;
+    } catch (const WrongResult& wrong) {
+      test.detail = wrong.what();
+      tell_({.measurement = test});
+    } catch (const CannotMeasure& error) {
+      give_up(error.reason, error.what());
+    } catch (const std::bad_alloc&) {
+      give_up(WhyUnmeasured::out_of_memory, "");
+    }
+    return false;
+  }
+
+  std::unique_ptr<TestSampler> start(const Measurement& test) {
+    const auto set = tunable_set(test.test);
+    return std::make_unique<TestSampler>(make_test(test, set ? fastest_width(test, *set) : 1), pace_of(test.test));
+  }
+
+  std::unique_ptr<BenchTest> make_test(const Measurement& test, std::uint32_t width) {
+    if (test.test == "memory") return memory_test(device_, width, job_.seconds.has_value());
+    if (const auto set = tunable_set(test.test)) return arithmetic_test(device_, *set, width);
+    if (test.test == "exp") return exp_test(device_);
+    if (test.test == "launch") return launch_test(device_);
+    if (job_.api == "native") throw CannotMeasure(WhyUnmeasured::unsupported);
+    return transfer_test(device_, test.test == "upload" ? Direction::upload : Direction::download,
+                         test.variant != "pageable");
+  }
+
+  std::uint32_t fastest_width(const Measurement& test, KernelSet set) {
+    const std::vector<std::uint32_t> widths = device_.widths(set);
+    if (widths.empty()) throw CannotMeasure(WhyUnmeasured::unsupported);
+    if (widths.size() == 1 || job_.seconds) return widths.front();
+    std::pair<double, std::uint32_t> fastest;
+    for (const std::uint32_t width : widths) {
+      // The first also brings the clocks up.
+      const double seconds = width == widths.front() ? 0.2 : 0.08;
+      TestSampler sampler(make_test(test, width), {0.01, seconds, seconds});
+      sampler.settle();
+      fastest = std::max(fastest, std::pair(sampler.best(), width));
+    }
+    return fastest.second;
+  }
+
+  Pace pace_of(const std::string& test) const {
+    if (job_.seconds) return {0.005, *job_.seconds / 16, *job_.seconds / 6};
+    if (job_.stress_seconds) return {0.04, 0, 0.6};
+    if (test == "dense") return {0.005, 0.03, 0.1};
+    if (test == "exp") return {0.15, 0.1, 0.5};  // long enough for its 1,000 launches
+    if (tunable_set(test)) return {0.01, 0.3, 0.6};
+    return {0.005, 0.06, 0.15};
+  }
+
+  void observe(const Measurement& test, const TestSampler& sampler, double every_seconds) {
+    const double seconds = now() - opened_;
+    const auto last = observed_.find(test.test);
+    if (!sampler.runs_are_long() || (last != observed_.end() && seconds - last->second < every_seconds)) return;
+    const GpuState state = sensors_ ? sensors_() : GpuState{};
+    tell_({.sample = LoadSample{seconds, test.test, in_unit(test, sampler.latest()), state.clock_mhz.value,
+                                state.temperature_c.value, state.power_w.value, state.clock_reasons.value,
+                                state.link_width.value, state.link_generation.value},
+           .state = state});
+    observed_[test.test] = now() - opened_;
+  }
+
+  void tell_figure(Measurement test, const TestSampler& sampler, double rate) {
+    const TestShape& shape = sampler.shape();
+    test.value = in_unit(test, rate);
+    test.verified = true;
+    test.spread = 1 - sampler.median() / sampler.best();
+    test.buffer_bytes = shape.buffer_bytes;
+    test.conclusive = !job_.seconds && shape.full_size && sampler.runs_are_long();
+    test.detail = shape.description;
+    tell_({.measurement = test});
+  }
+
+  const KernelJob& job_;
+  KernelBackend& device_;
+  bool cpu_;
+  std::function<GpuState()> sensors_;
+  Tell tell_;
+  double opened_;
+  std::map<std::string, double> observed_;  // when, by test
+};
+
 }  // namespace
 
-Suite::Suite(const KernelJob& job, KernelBackend& device, std::function<GpuState()> sensors, Tell tell)
-    : job_(job),
-      device_(device),
-      cpu_(device.traits().cpu),
-      sensors_(std::move(sensors)),
-      tell_(std::move(tell)),
-      opened_(now()) {}
-
-void Suite::run() {
-  if (job_.stress_seconds) return run_stress();
-  for (std::size_t at = 0; at < job_.tests.size(); ++at) {
-    Measurement test = blank_figure(job_, job_.tests[at]);
-    tell_({.starting = test.test, .progress = static_cast<double>(at) / (job_.tests.size() + (job_.dense ? 1 : 0))});
-    if (is_transfer(test.test) && job_.api != "native") {
-      test.variant = "pageable";
-      run_test(test);
-      test.variant = "pinned";
-    }
-    run_test(test);
-  }
-  if (job_.dense) run_dense();
-}
-
-void Suite::run_test(const Measurement& test) {
-  attempt(test, [&] {
-    const auto sampler = start(test);
-    if (sensors_) sampler->after_run = [&](const TestSampler& running) { observe(test, running, 0.05); };
-    const auto expected = job_.expected.find(test.test);
-    if (expected == job_.expected.end()) {
-      sampler->settle();
-    } else {
-      sampler->pace.most_seconds = 2;
-      sampler->settle(expected->second * 1e9);
-    }
-    tell_figure(test, *sampler, sampler->best());
-  });
-}
-
-// The tests take turns, a launch each, so that arithmetic and memory are both hot.
-void Suite::run_stress() {
-  std::vector<std::pair<Measurement, std::unique_ptr<TestSampler>>> turns;
-  for (const std::string& name : job_.tests) {
-    Measurement test = blank_figure(job_, name);
-    test.variant = "sustained";
-    attempt(test, [&] { turns.emplace_back(test, start(test)); });
-  }
-  const double seconds = *job_.stress_seconds;
-  const double every = std::clamp(seconds / 20, 0.05, std::max(seconds / 300, 0.5));
-  const double begun = now();
-  while (!turns.empty() && now() - begun < seconds) {
-    tell_({.starting = "stress", .progress = (now() - begun) / seconds});
-    std::erase_if(turns, [&](const auto& turn) {
-      TestSampler& sampler = *turn.second;
-      sampler.after_run = [&](const TestSampler& running) { observe(turn.first, running, every); };
-      return !attempt(turn.first, [&] {
-        sampler.take_sample();
-        tell_figure(turn.first, sampler, sampler.median());
-      });
-    });
-  }
-}
-
-void Suite::run_dense() {
-  std::set<int> batches{job_.dense->batch};
-  for (int batch = 1; batch <= 65536; batch *= 2) batches.insert(batch);
-  const DenseModel model(job_.dense->widths);
-  Measurement test = blank_figure(job_, "dense");
-  double done = 0;
-  for (const int batch : batches) {
-    tell_({.starting = test.test, .progress = (job_.tests.size() + done++ / batches.size()) / (job_.tests.size() + 1)});
-    test.batch = batch;
-    const double begun = now();
-    double step_seconds = 0;
-    const bool measured = attempt(test, [&] {
-      TestSampler sampler(dense_test(device_, model, batch), pace_of(test.test));
-      sampler.settle();
-      tell_figure(test, sampler, sampler.best());
-      step_seconds = 1 / sampler.best();
-    });
-    // The next batch takes up to twice as long, and a GPU that drives a display allows no long launch.
-    const bool wanted = batch < job_.dense->batch;
-    const double longest_step = !wanted ? 0.1 : cpu_ ? 2 : 0.25;
-    const bool first = batch == 1;  // which also compiles the kernels
-    if (!measured || step_seconds > longest_step || (!wanted && !first && now() - begun > 1.5)) return;
-  }
-}
-
-bool Suite::attempt(Measurement test, const std::function<void()>& work) {
-  const auto give_up = [&](WhyUnmeasured reason, const char* detail) {
-    tell_({.unmeasured = Unmeasured{test.device, test.api, test.test, reason, detail}});
-  };
-  try {
-    work();
-    return true;
-  } catch (const WrongResult& wrong) {
-    test.detail = wrong.what();
-    tell_({.measurement = test});
-  } catch (const CannotMeasure& error) {
-    give_up(error.reason, error.what());
-  } catch (const std::bad_alloc&) {
-    give_up(WhyUnmeasured::out_of_memory, "");
-  }
-  return false;
-}
-
-std::unique_ptr<TestSampler> Suite::start(const Measurement& test) {
-  const auto set = tunable_set(test.test);
-  return std::make_unique<TestSampler>(make_test(test, set ? fastest_width(test, *set) : 1), pace_of(test.test));
-}
-
-std::unique_ptr<BenchTest> Suite::make_test(const Measurement& test, std::uint32_t width) {
-  if (test.test == "memory") return memory_test(device_, width, job_.seconds.has_value());
-  if (const auto set = tunable_set(test.test)) return arithmetic_test(device_, *set, width);
-  if (test.test == "exp") return exp_test(device_);
-  if (test.test == "launch") return launch_test(device_);
-  if (job_.api == "native") throw CannotMeasure(WhyUnmeasured::unsupported);
-  return transfer_test(device_, test.test == "upload" ? Direction::upload : Direction::download,
-                       test.variant != "pageable");
-}
-
-std::uint32_t Suite::fastest_width(const Measurement& test, KernelSet set) {
-  const std::vector<std::uint32_t> widths = device_.widths(set);
-  if (widths.empty()) throw CannotMeasure(WhyUnmeasured::unsupported);
-  if (widths.size() == 1 || job_.seconds) return widths.front();
-  std::pair<double, std::uint32_t> fastest;
-  for (const std::uint32_t width : widths) {
-    // The first also brings the clocks up.
-    const double seconds = width == widths.front() ? 0.2 : 0.08;
-    TestSampler sampler(make_test(test, width), {0.01, seconds, seconds});
-    sampler.settle();
-    fastest = std::max(fastest, std::pair(sampler.best(), width));
-  }
-  return fastest.second;
-}
-
-Pace Suite::pace_of(const std::string& test) const {
-  if (job_.seconds) return {0.005, *job_.seconds / 16, *job_.seconds / 6};
-  if (job_.stress_seconds) return {0.04, 0, 0.6};
-  if (test == "dense") return {0.005, 0.03, 0.1};
-  if (test == "exp") return {0.15, 0.1, 0.5};  // long enough for its 1,000 launches
-  if (tunable_set(test)) return {0.01, 0.3, 0.6};
-  return {0.005, 0.06, 0.15};
-}
-
-void Suite::observe(const Measurement& test, const TestSampler& sampler, double every_seconds) {
-  const double seconds = now() - opened_;
-  const auto last = observed_.find(test.test);
-  if (!sampler.runs_are_long() || (last != observed_.end() && seconds - last->second < every_seconds)) return;
-  const GpuState state = sensors_ ? sensors_() : GpuState{};
-  tell_({.sample = LoadSample{seconds, test.test, in_unit(test, sampler.latest()), state.clock_mhz.value,
-                              state.temperature_c.value, state.power_w.value, state.clock_reasons.value,
-                              state.link_width.value, state.link_generation.value},
-         .state = state});
-  observed_[test.test] = now() - opened_;
-}
-
-void Suite::tell_figure(Measurement test, const TestSampler& sampler, double rate) {
-  const TestShape& shape = sampler.shape();
-  test.value = in_unit(test, rate);
-  test.verified = true;
-  test.spread = 1 - sampler.median() / sampler.best();
-  test.buffer_bytes = shape.buffer_bytes;
-  test.conclusive = !job_.seconds && shape.full_size && sampler.runs_are_long();
-  test.detail = shape.description;
-  tell_({.measurement = test});
+void run_suite(const KernelJob& job, KernelBackend& device, std::function<GpuState()> sensors, Suite::Tell tell) {
+  Suite(job, device, std::move(sensors), std::move(tell)).run();
 }
 
 }  // namespace gpudoctor

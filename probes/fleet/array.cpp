@@ -1,4 +1,4 @@
-#include "probes/fleet/array.hpp"
+#include "probes/fleet/splitter.hpp"
 
 #include <utility>
 

@@ -1,6 +1,5 @@
 #include "probes/fleet/nodes.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include "base/error.hpp"

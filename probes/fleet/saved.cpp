@@ -6,7 +6,6 @@
 #include "base/pattern.hpp"
 #include "model/report.hpp"
 #include "os/host.hpp"
-#include "probes/fleet/array.hpp"
 #include "probes/fleet/splitter.hpp"
 #include "probes/logs/scan/text_stream.hpp"
 
@@ -30,7 +29,7 @@ void add_saved(const Host& host, const std::string& path, bool named, std::set<s
   if (!info && named)
     throw InputError(cat("cannot read ", path, ": ", info.is_absent() ? "no such file or folder" : info.detail));
   if (!info) return files.push_back({path, info.is_absent() ? "it is a link to nothing" : info.detail});
-  if (!seen.insert(host.real_path(path).value_or(path)).second) return;
+  if (!seen.insert(host.resolved(path)).second) return;
   if (info->kind != FileKind::directory) {
     // A pipe that the user names is meant; one that lies in a folder may never be written to.
     return files.push_back({path, named || info->kind == FileKind::regular ? "" : "it is not a regular file"});
@@ -38,14 +37,14 @@ void add_saved(const Host& host, const std::string& path, bool named, std::set<s
   const auto names = host.list(path);
   if (!names) return files.push_back({path, names.detail});
   for (const std::string& name : *names) {
-    if (!name.starts_with('.')) add_saved(host, cat(path, path.ends_with('/') ? "" : "/", name), false, seen, files);
+    if (!name.starts_with('.')) add_saved(host, path_in(path, name), false, seen, files);
   }
 }
 
 // Whether the text can be judged as it is, because no tool has named machines in it.
 bool is_read_whole(const std::string& path, std::string_view text) {
   static const Pattern complaint("(?m)^(?:ssh: |pdsh@|clush: |srun: error: )");
-  if (contains(path, ".jsonl") || contains(path, ".ndjson")) return false;
+  if (contains_any(path, {".jsonl", ".ndjson"})) return false;
   constexpr std::string_view key = "\"schema_version\"";
   const std::size_t first = text.find(key);
   const bool is_page = contains(text, page_mark);

@@ -44,7 +44,7 @@ class NodeRunner {
   Exit launch(const SlurmNode& node, bool with_copy) const {
     if (interrupted()) return {Exit::How::interrupted};
     Strings command = with_copy ? Strings{"/bin/sh", "-c", R"(exec "$@" <"$0")", program_} : Strings{};
-    const auto add = [&](const Strings& words) { command.insert(command.end(), words.begin(), words.end()); };
+    const auto add = [&](const Strings& words) { append(command, words); };
     add({srun_, "--chdir=/", "--immediate=" + fixed(queueing(), 0), "--time=" + fixed(std::ceil(patience() / 60), 0)});
     if (!is_inside_job(host_)) add({"--partition=" + node.partition});
     // Without this, the job would be kept from the very cards that it is to check.

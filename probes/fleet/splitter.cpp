@@ -33,7 +33,7 @@ HostLine split_host(std::string_view line) {
   if (const std::size_t end = line.starts_with("[pod/") ? line.find("] ") : 0; end != 0 && end != line.npos) {
     return {line.substr(5, std::min(line.find('/', 5), end) - 5), without_time_stamp(line.substr(end + 2))};
   }
-  const auto in_name = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) || contains("._-@", {&c, 1}); };
+  const auto in_name = [](char c) { return is_letter_or_digit(c) || contains("._-@", {&c, 1}); };
   const auto length = static_cast<std::size_t>(std::ranges::find_if_not(line, in_name) - line.begin());
   if (length == 0 || length > longest_host_name) return {{}, line};
   const std::string_view host = line.substr(0, length);
@@ -67,8 +67,7 @@ bool Splitter::names_a_host(std::string_view line) {
 
 void Splitter::take_line(std::string_view line) {
   ++line_;
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
-  const HostLine parts = split_host(line);
+  const HostLine parts = split_host(without_byte_order_mark(line));
   if (parts.announces) announced_ = parts.host;
   const std::string host(parts.host.empty() ? announced_ : parts.host);
   const std::string_view bare = trim(parts.body);

@@ -36,9 +36,8 @@ bool Attribution::shows_news(const GpuReadings& readings) const {
   return std::ranges::any_of(readings, [this](const GpuReading& reading) {
     const auto is_new = [this](const GpuClient& client) { return !owners_.contains(client.pid); };
     if (!reading.clients.empty()) return std::ranges::any_of(reading.clients, is_new);
-    const auto idle = busy_without_job_.find(reading.pci_address);
-    const auto last = last_busy_.find(reading.pci_address);
-    return reading.load.busy > 0.0 && idle != busy_without_job_.end() && last != last_busy_.end() && last->second == 0;
+    return reading.load.busy > 0.0 && busy_without_job_.contains(reading.pci_address) &&
+           lookup(last_busy_, reading.pci_address) == 0.0;
   });
 }
 
@@ -46,12 +45,9 @@ void Attribution::place_clients(const GpuReadings& readings, const JobPresence& 
   std::map<int, Owner> owners;
   for (const GpuReading& reading : readings) {
     for (const GpuClient& client : reading.clients) {
-      const auto known = owners_.find(client.pid);
       const bool could_be_job = job.near_gpu && client.compute && !job.strangers.contains(client.pid);
-      owners[client.pid] = job.members.contains(client.pid) ? Owner::job
-                           : known != owners_.end()         ? known->second
-                           : could_be_job                   ? Owner::unplaced
-                                                            : Owner::other;
+      const Owner known = lookup(owners_, client.pid).value_or(could_be_job ? Owner::unplaced : Owner::other);
+      owners[client.pid] = job.members.contains(client.pid) ? Owner::job : known;
       ids_match_ = ids_match_ || job.members.contains(client.pid);
     }
   }

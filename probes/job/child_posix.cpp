@@ -13,6 +13,7 @@
 
 #include "base/error.hpp"
 #include "os/descriptor_posix.hpp"
+#include "os/spawn_posix.hpp"
 #include "probes/job/child.hpp"
 
 namespace gpudoctor {
@@ -64,8 +65,6 @@ class Witness {
     }
     ::_exit(0);
   }
-  Witness(const Witness&) = delete;
-  Witness& operator=(const Witness&) = delete;
   ~Witness() {
     if (pid_ <= 0) return;
     ::kill(pid_, SIGKILL);
@@ -98,29 +97,15 @@ struct Inheritance {
   }
 };
 
-std::vector<char*> as_c_array(Strings& strings) {
-  std::vector<char*> pointers(strings.size() + 1);
-  for (std::size_t i = 0; i < strings.size(); ++i) pointers[i] = strings[i].data();
-  return pointers;
-}
-
-pid_t execute(Strings command, const Environment& environment, const Inheritance& inheritance) {
-  Strings variables;
-  for (const auto& [name, value] : environment) variables.push_back(cat(name, '=', value));
-  std::array<int, 2> ends{-1, -1};
-  const pid_t pid = ::pipe2(ends.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
-  int error = errno;
-  const Descriptor failure(ends[0]);
-  if (pid == 0) {
+pid_t execute(const Strings& command, const Environment& environment, const Inheritance& inheritance) {
+  const ExecArguments exec(command, environment);
+  pid_t pid = 0;
+  const int error = fork_and_exec(pid, [&] {
     ::sigaction(SIGCHLD, &inheritance.on_child, nullptr);
     ::sigprocmask(SIG_SETMASK, &inheritance.mask, nullptr);
-    ::execvpe(command.front().c_str(), as_c_array(command).data(), as_c_array(variables).data());
-    error = errno;
-    ::_exit(::write(ends[1], &error, sizeof error) > 0 ? 1 : 2);
-  }
-  ::close(ends[1]);
-  if (pid > 0 && ::read(failure.get(), &error, sizeof error) <= 0) return pid;
-  if (pid > 0) ::waitpid(pid, nullptr, 0);
+    ::execvpe(exec.argv[0], exec.argv.data(), exec.envp.data());
+  });
+  if (error == 0) return pid;
   const bool searched = error == ENOENT && !contains(command.front(), "/");
   throw InputError(cat("cannot run '", command.front(), "': ", searched ? "command not found" : std::strerror(error)));
 }

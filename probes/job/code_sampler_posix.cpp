@@ -25,8 +25,6 @@ class PerfSampler : public CodeSampler {
         pid_(pid),
         event_(std::move(event)),
         pages_(::mmap(nullptr, 2 * page_, PROT_READ | PROT_WRITE, MAP_SHARED, event_.get(), 0)) {}
-  PerfSampler(const PerfSampler&) = delete;
-  PerfSampler& operator=(const PerfSampler&) = delete;
   ~PerfSampler() override {
     if (pages_ != MAP_FAILED) ::munmap(pages_, 2 * page_);
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/pci.hpp"
+#include "probes/system/linux.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -111,8 +111,7 @@ GpuReadings DrmMeter::read(const std::map<int, std::vector<OpenFile>>& files_by_
         const std::string folder = host_.real_path(cat("/sys/class/drm/", node, "/device")).value_or({});
         const auto address = parse_pci_address(base_name(folder));
         if (!address || host_.read_line(folder + "/power/runtime_status").is("suspended")) continue;
-        if (vendor_of_pci_id(static_cast<int>(host_.read_number(folder + "/vendor", 16).value_or(0))) == Vendor::nvidia)
-          continue;
+        if (vendor_of_pci_id(pci_number(host_, folder + "/vendor")) == Vendor::nvidia) continue;
         by_node[node] = read_drm_device(host_, folder, *address);
       }
       GpuReading& reading = by_node[node];

@@ -162,7 +162,7 @@ JobPhase History::phase_of(Kind kind) const {
   if (!gpu_worked()) return JobPhase::steady;
   if (kind == Kind::preparing) return JobPhase::start_up;
   const double working = seconds_of(Kind::working);
-  const int count = gaps_.contains(kind) ? gaps_.at(kind) : 0;
+  const int count = lookup(gaps_, kind).value_or(0);
   // What happens once is no part of the steady state, and neither is a rare stop between long stretches of work.
   const bool steady = kind == Kind::stall       ? count >= 2
                       : kind == Kind::lull      ? count >= 2 && seconds_of(kind) > (count > 2 ? working / 2 : working)

@@ -64,7 +64,7 @@ std::vector<AttributedGpu> Monitor::read_gpus(double time) {
       if (member != nullptr && !std::exchange(member->listed, true)) tree_.study(*member, time);
     }
   }
-  for (GpuReading& reading : drm_.read(files, time)) readings.push_back(std::move(reading));
+  append(readings, drm_.read(files, time));
   for (const GpuReading& reading : readings) {
     for (const GpuClient& client : reading.clients) {
       if (tree_.exists(client.pid) && !job.members.contains(client.pid)) job.strangers.insert(client.pid);

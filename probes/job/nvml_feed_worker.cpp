@@ -2,8 +2,7 @@
 #include <chrono>
 #include <ctime>
 
-#include "model/pci.hpp"
-#include "probes/apis/nvml/nvml_query.hpp"
+#include "probes/apis/nvml/nvml_api.hpp"
 #include "probes/apis/worker.hpp"
 #include "probes/job/nvml_feed.hpp"
 #include "probes/platform.hpp"
@@ -16,11 +15,6 @@ constexpr double shortest_rest = 0.2;
 constexpr double longest_rest = 2;
 constexpr double affordable_core_share = 0.006;
 constexpr int readings_per_full_one = 3;
-
-template <class Number>
-Gauge gauge_of(const Fact<Number>& fact) {
-  return fact ? Gauge(static_cast<double>(*fact)) : std::nullopt;
-}
 
 // Asks for the last second: with no start, the driver averages over all that it remembers.
 ClientShares read_client_shares(const NvmlApi& nvml, nvmlDevice_t device, std::vector<GpuClient>& clients) {
@@ -47,9 +41,9 @@ void read_fully(const NvmlApi& nvml, nvmlDevice_t device, GpuReading& reading) {
   const auto held_by = [&reasons](const char* one, const char* other) {
     return reasons ? Gauge(has(*reasons, one) || has(*reasons, other) ? 1 : 0) : std::nullopt;
   };
-  reading.load = {.memory_bytes = gauge_of(read_used_memory(nvml, device)),
-                  .clock_mhz = gauge_of(ask_nvml<unsigned>(nvml.clock, device, NVML_CLOCK_SM)),
-                  .temperature_c = gauge_of(ask_nvml<unsigned>(nvml.temperature, device, NVML_TEMPERATURE_GPU)),
+  reading.load = {.memory_bytes = read_used_memory(nvml, device).value,
+                  .clock_mhz = ask_nvml<unsigned>(nvml.clock, device, NVML_CLOCK_SM).value,
+                  .temperature_c = ask_nvml<unsigned>(nvml.temperature, device, NVML_TEMPERATURE_GPU).value,
                   .thermal_slowdown = held_by("sw_thermal", "hw_thermal"),
                   .hardware_slowdown = held_by("hw_slowdown", "power_brake"),
                   .power_cap = held_by("power_cap", "")};
@@ -65,10 +59,9 @@ void read_fully(const NvmlApi& nvml, nvmlDevice_t device, GpuReading& reading) {
 }  // namespace
 
 void nvml_feed_worker(const std::string& request) {
-  const Fact<Library> library = open_nvml_library();
-  if (!library) return;
-  const NvmlApi nvml{*library};
-  if (nvml.init() != NVML_SUCCESS) return;
+  const auto started = start_nvml();
+  if (!started) return;
+  const NvmlApi& nvml = *started;
 
   std::vector<nvmlDevice_t> devices;
   GpuReadings readings;

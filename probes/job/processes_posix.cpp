@@ -4,11 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "probes/job/processes.hpp"
-#include "probes/system/cgroup.hpp"
+#include "probes/system/linux.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -55,8 +54,7 @@ class StatLine {
 Gauge counter(std::string_view text, std::string_view key) {
   const auto at = text.starts_with(key) ? 0 : text.find(cat('\n', key));
   if (at == std::string_view::npos) return std::nullopt;
-  const auto number = parse_int(trim(text.substr(at + key.size() + (at == 0 ? 0 : 1), 40)));
-  return number ? Gauge(static_cast<double>(*number)) : std::nullopt;
+  return parse_int(text.substr(at + key.size() + (at == 0 ? 0 : 1), 40));
 }
 
 std::optional<Usage> usage_in(const Host& host, const std::string& folder, bool of_thread) {
@@ -80,25 +78,12 @@ std::optional<Usage> usage_in(const Host& host, const std::string& folder, bool 
 
 std::optional<ThreadState> state_of_wait_channel(std::string_view function) {
   using enum ThreadState;
-  static constexpr std::array<std::pair<std::string_view, ThreadState>, 16> parts{{{"futex", blocked},
-                                                                                   {"nanosleep", sleeping},
-                                                                                   {"pipe", receiving},
-                                                                                   {"fifo", receiving},
-                                                                                   {"poll", receiving},
-                                                                                   {"select", receiving},
-                                                                                   {"unix_stream", receiving},
-                                                                                   {"wait_woken", network},
-                                                                                   {"sk_wait", network},
-                                                                                   {"inet_", network},
-                                                                                   {"rpc_wait", network},
-                                                                                   {"request_wait_answer", disk},
-                                                                                   {"folio_wait", disk},
-                                                                                   {"io_schedule", disk},
-                                                                                   {"do_wait", awaiting_child},
-                                                                                   {"sigsuspend", awaiting_child}}};
-  for (const auto& [part, state] : parts) {
-    if (contains(function, part)) return state;
-  }
+  if (contains(function, "futex")) return blocked;
+  if (contains(function, "nanosleep")) return sleeping;
+  if (contains_any(function, {"pipe", "fifo", "poll", "select", "unix_stream"})) return receiving;
+  if (contains_any(function, {"wait_woken", "sk_wait", "inet_", "rpc_wait"})) return network;
+  if (contains_any(function, {"request_wait_answer", "folio_wait", "io_schedule"})) return disk;
+  if (contains_any(function, {"do_wait", "sigsuspend"})) return awaiting_child;
   return std::nullopt;
 }
 
@@ -133,27 +118,15 @@ Strings nul_separated(const Host& host, const std::string& path) {
   return parts;
 }
 
-// Reads a list such as "0-3,8".
-std::set<std::int64_t> allowed_cpus(const Host& host, int pid) {
-  const std::string status = host.read(process_folder(pid) + "/status").value_or({});
-  std::set<std::int64_t> cpus;
-  for (const std::string& range : split(value_of(status, "Cpus_allowed_list").value_or(""), ',')) {
-    const Strings ends = split(range, '-');
-    const auto first = ends.empty() ? std::nullopt : parse_int(ends.front());
-    if (!first) continue;
-    for (auto cpu = *first; cpu <= parse_int(ends.back()).value_or(0); ++cpu) cpus.insert(cpu);
-  }
-  return cpus;
-}
-
 void read_processors(const Host& host, int pid, Resources& resources) {
-  const auto allowed = allowed_cpus(host, pid);
+  const std::string status = host.read(process_folder(pid) + "/status").value_or({});
+  const std::set<int> allowed = parse_cpu_list(value_of(status, "Cpus_allowed_list").value_or(""));
   double cores = 0;
   for (const std::string& line : lines(host.read("/proc/stat").value_or({}))) {
     if (!line.starts_with("cpu")) break;
     const Strings columns = words(line);
     const auto cpu = parse_int(columns[0].substr(3));
-    if (!cpu || columns.size() < 6 || (!allowed.empty() && !allowed.contains(*cpu))) continue;
+    if (!cpu || columns.size() < 6 || (!allowed.empty() && !allowed.contains(static_cast<int>(*cpu)))) continue;
     const double idle = parse_double(columns[4]).value_or(0) + parse_double(columns[5]).value_or(0);
     resources.idle_seconds = resources.idle_seconds.value_or(0) + from_clock_ticks(idle);
     ++cores;
@@ -176,8 +149,7 @@ void read_memory_room(const Host& host, int pid, MachineLoad& levels) {
   levels.memory_bytes = *total * 1024;
   levels.available_bytes = *available * 1024;
   for (const std::string& folder : cgroup_folders(host, "memory", cat(pid))) {
-    auto limit = host.read_number(folder + "/memory.max");
-    if (limit.is_absent()) limit = host.read_number(folder + "/memory.limit_in_bytes");
+    const auto limit = cgroup_memory_limit(host, folder);
     if (!limit || static_cast<double>(*limit) >= *levels.memory_bytes) continue;
     // The page cache gives way, so it does not count as used.
     const std::string stat = host.read(folder + "/memory.stat").value_or({});
@@ -211,10 +183,7 @@ ProcessDetails process_details(const Host& host, int pid) {
   // In another container the same path is another file.
   const auto running = host.info(folder + "/exe");
   if (running && running->inode != host.info(details.executable).value_or({}).inode) details.executable.clear();
-  for (const std::string& entry : nul_separated(host, folder + "/environ")) {
-    const auto equals = entry.find('=');
-    if (equals != std::string::npos) details.environment.emplace(entry.substr(0, equals), entry.substr(equals + 1));
-  }
+  details.environment = parse_environment(nul_separated(host, folder + "/environ"));
   return details;
 }
 
@@ -236,10 +205,9 @@ std::optional<ThreadState> thread_state(const Host& host, int pid, int thread) {
   const std::string channel = host.read(folder + "/wchan").value_or({});
   if (stat.state_letter() == 'D') {
     // Drivers and the memory map's lock wait uninterruptibly too.
-    for (const char* part :
-         {"rwsem", "mutex", "mmap", "os_acquire", "uvm_", "nv_", "fence", "kfd_", "amdgpu", "clone"}) {
-      if (contains(channel, part)) return ThreadState::blocked;
-    }
+    if (contains_any(channel,
+                     {"rwsem", "mutex", "mmap", "os_acquire", "uvm_", "nv_", "fence", "kfd_", "amdgpu", "clone"}))
+      return ThreadState::blocked;
     return contains(channel, "rpc_") ? ThreadState::network : ThreadState::disk;
   }
   const auto state = state_of_wait_channel(channel);
@@ -251,13 +219,13 @@ std::string thread_name(const Host& host, int pid, int thread) {
 }
 
 Fact<Strings> loaded_libraries(const Host& host, int pid) {
-  return derive(host.read(process_folder(pid) + "/maps"), [](std::string_view maps) {
+  return host.read(process_folder(pid) + "/maps").transform([](std::string_view maps) {
     Strings paths;
     for (auto at = maps.find(" r-xp "); at != std::string_view::npos; at = maps.find(" r-xp ", at + 1)) {
       const std::string_view line = maps.substr(at, maps.find('\n', at) - at);
       if (const auto slash = line.find('/'); slash != std::string_view::npos) paths.emplace_back(line.substr(slash));
     }
-    return std::optional(paths);
+    return paths;
   });
 }
 

@@ -92,7 +92,7 @@ std::shared_ptr<const Listed> listed_process(int pid) {
 
 std::optional<SYSTEM_THREADS> listed_thread(int pid, int thread) {
   const auto process = listed_process(pid);
-  return process && process->threads.contains(thread) ? std::optional(process->threads.at(thread)) : std::nullopt;
+  return process ? lookup(process->threads, thread) : std::nullopt;
 }
 
 Handle open_for_reading(int pid) { return own(::OpenProcess(PROCESS_QUERY_INFORMATION | PROCESS_VM_READ, FALSE, pid)); }

@@ -9,15 +9,12 @@ namespace {
 constexpr double launcher_cores = 0.05;
 
 bool names_any(const Strings& paths, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(paths, [&](const std::string& path) {
-    return std::ranges::any_of(parts, [&](std::string_view part) { return contains(path, part); });
-  });
+  return std::ranges::any_of(paths, [&](const std::string& path) { return contains_any(path, parts); });
 }
 
 std::optional<int> rank_number(const Environment& environment) {
   for (const char* name : {"RANK", "LOCAL_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK"}) {
-    const auto number = environment.contains(name) ? parse_int(environment.at(name)) : std::nullopt;
-    if (number) return static_cast<int>(*number);
+    if (const auto number = parse_int(lookup(environment, name).value_or(""))) return static_cast<int>(*number);
   }
   return std::nullopt;
 }
@@ -43,8 +40,8 @@ Traits traits_of(const Host& host, int pid) {
   Traits traits{
       .readable = !libraries.empty(), .gpu_files = open_device_files(host, pid), .details = process_details(host, pid)};
   std::erase_if(traits.gpu_files, [](const OpenFile& file) {
-    return !names_any({file.path},
-                      {"/dev/nvidia", "/dev/kfd", "/dev/dri/renderD", "/dev/dxg", "/dev/nvhost", "/dev/nvgpu"});
+    return !contains_any(file.path,
+                         {"/dev/nvidia", "/dev/kfd", "/dev/dri/renderD", "/dev/dxg", "/dev/nvhost", "/dev/nvgpu"});
   });
   if (names_any(libraries, {"/libcuda.so", "/nvcuda.dll", "/libnvidia-opencl", "/libhsa-runtime", "/amdhip64",
                             "/amdocl", "/libze_intel_gpu", "/ze_intel_gpu", "/libigdrcl", "/igdrcl", "/DirectML"})) {
@@ -80,8 +77,8 @@ std::vector<int> find_ranks(const JobTree& tree) {
   for (const auto& [pid, member] : tree.members()) {
     if (closeness_to_gpu(member) == closeness_to_gpu(*closest)) candidates.push_back(pid);
   }
-  std::vector<int> working = candidates;
-  std::erase_if(working, [&](int pid) { return is_launcher(tree, tree.members().at(pid), candidates); });
+  const auto working =
+      erased_if(candidates, [&](int pid) { return is_launcher(tree, tree.members().at(pid), candidates); });
   // A forked worker has its parent's libraries and files, and its parent's rank too.
   for (const int pid : working) {
     const Member& member = tree.members().at(pid);

@@ -20,9 +20,9 @@ GpuReadings drm_users(const Host& host) {
     auto open = open_device_files(host, pid);
     if (std::ranges::none_of(open, [](const OpenFile& file) { return file.path.starts_with("/dev/dri/renderD"); }))
       continue;
-    const bool rocm = std::ranges::any_of(open, [](const OpenFile& file) { return file.path == "/dev/kfd"; });
+    const bool rocm = find_by(open, &OpenFile::path, "/dev/kfd") != nullptr;
     const std::string libraries = join(loaded_libraries(host, pid).value_or({}), " ");
-    if (rocm || contains(libraries, "/libze_") || contains(libraries, "OpenCL")) files[pid] = std::move(open);
+    if (rocm || contains_any(libraries, {"/libze_", "OpenCL"})) files[pid] = std::move(open);
   }
   return DrmMeter(host).read(files, now());
 }
@@ -73,7 +73,7 @@ std::optional<std::string> interpreter_of(const Host& host, const ProcessDetails
 
 std::optional<int> find_gpu_job(const Host& host, double timeout) {
   GpuReadings readings = read_nvml_once(host, timeout);
-  for (GpuReading& reading : drm_users(host)) readings.push_back(std::move(reading));
+  append(readings, drm_users(host));
   std::optional<GpuClient> busiest;
   for (const GpuReading& reading : readings) {
     for (const GpuClient& client : reading.clients) {

@@ -1,7 +1,6 @@
 #include "probes/job/stacks.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/table.hpp"
 
@@ -29,18 +28,17 @@ const std::vector<Term>& vocabulary() {
 }
 
 bool is_library_file(std::string_view file) {
-  return file.starts_with("<frozen") || contains(file, "-packages/") || contains(file, "/lib/python3") ||
-         contains(file, "/lib64/python3") || contains(file, "/Lib/");
+  return file.starts_with("<frozen") || contains_any(file, {"-packages/", "/lib/python3", "/lib64/python3", "/Lib/"});
 }
 
 // "loadNextBatch" and "_load_next_batch" both give load, next, batch.
 Strings words_of_name(std::string_view name) {
   std::string spaced;
-  for (const unsigned char c : name) {
-    if (std::isupper(c) != 0) spaced += ' ';
-    spaced += std::isalpha(c) != 0 ? static_cast<char>(std::tolower(c)) : ' ';
+  for (const char c : name) {
+    if (is_upper(c)) spaced += ' ';
+    spaced += is_upper(c) || is_lower(c) ? c : ' ';
   }
-  return words(spaced);
+  return words(lower(spaced));
 }
 
 bool matches_path(const std::string& pattern, const Frame& frame) {
@@ -56,11 +54,11 @@ bool matches_name(const std::string& pattern, const Strings& name) {
   return std::ranges::all_of(needed, [&](const std::string& word) { return has(name, word); });
 }
 
-std::optional<Activity> activity_named(std::string_view name) {
-  for (int i = 0; !nth_name(enum_names(Activity{}), i).empty(); ++i) {
-    if (name_of(static_cast<Activity>(i)) == name) return static_cast<Activity>(i);
-  }
-  return std::nullopt;
+// The first row of this kind with a pattern that passes the test.
+const Term* first_term(std::string_view where, const std::function<bool(const std::string&)>& matches) {
+  return find_where(vocabulary(), [&](const Term& term) {
+    return term.where == where && std::ranges::any_of(term.patterns, matches);
+  });
 }
 
 std::string source_line(const Host& host, const Frame& frame, const std::string& folder) {
@@ -85,55 +83,40 @@ Activity combine(Activity code, ThreadState state, bool for_input) {
 }  // namespace
 
 Stack parse_stack(std::string_view text) {
-  Stack stack;
   const Strings rows = lines(text);
-  if (rows.empty()) return stack;
-  const Strings head = split(rows.front(), '\t');
-  if (head.size() < 2) return stack;
-  stack.thread = static_cast<int>(parse_int(head[0]).value_or(0));
-  stack.sampler_thread = static_cast<int>(parse_int(head[1]).value_or(0));
-  for (const std::string& setting : head) {
-    const auto equals = setting.find('=');
-    if (equals != std::string::npos) stack.variables[setting.substr(0, equals)] = setting.substr(equals + 1);
-  }
+  const Strings head = rows.empty() ? Strings{} : split(rows.front(), '\t');
+  if (head.size() < 2) return {};
+  Stack stack{int_or_zero(head[0]), int_or_zero(head[1]), {}, parse_environment(head)};
   for (std::size_t i = 1; i < rows.size(); ++i) {
     Strings cells = split(rows[i], '\t');
-    if (cells.size() < 3) continue;
-    stack.frames.push_back(
-        {std::move(cells[1]), std::move(cells[2]), static_cast<int>(parse_int(cells[0]).value_or(0))});
+    if (cells.size() >= 3) stack.frames.push_back({std::move(cells[1]), std::move(cells[2]), int_or_zero(cells[0])});
   }
   return stack;
 }
 
 Look look_at(ThreadState state) {
-  switch (state) {
-    case ThreadState::running:
-      return {Activity::computing};
-    case ThreadState::disk:
-      return {Activity::disk_wait};
-    case ThreadState::network:
-      return {Activity::network_wait};
-    case ThreadState::receiving:
-      return {Activity::input_wait};
-    case ThreadState::sleeping:
-      return {Activity::sleeping};
-    default:
-      return {Activity::blocked};
-  }
+  using enum ThreadState;
+  static const std::map<ThreadState, Activity> activities{{running, Activity::computing},
+                                                          {disk, Activity::disk_wait},
+                                                          {network, Activity::network_wait},
+                                                          {receiving, Activity::input_wait},
+                                                          {sleeping, Activity::sleeping}};
+  return {lookup(activities, state).value_or(Activity::blocked)};
 }
 
 Look look_at(ThreadState state, const Strings& libraries) {
   if (state != ThreadState::running) return look_at(state);
   for (const std::string& library : libraries) {
-    const auto names_it = [&library](const Term& term) {
-      return term.where == "library" &&
-             std::ranges::any_of(term.patterns, [&](const std::string& part) { return contains(library, part); });
-    };
-    const auto term = std::find_if(vocabulary().begin(), vocabulary().end(), names_it);
-    if (term == vocabulary().end()) break;
-    if (const auto activity = activity_named(term->meaning)) return {*activity};
+    const Term* term = first_term("library", [&](const std::string& part) { return contains(library, part); });
+    if (!term) break;
+    if (const auto activity = enum_named<Activity>(term->meaning)) return {*activity};
   }
   return {Activity::computing};
+}
+
+Look look_at_named_thread(ThreadState state, const std::string& name) {
+  const Term* term = first_term("thread", [&](const std::string& start) { return name.starts_with(start); });
+  return term && state == ThreadState::running ? Look{enum_named<Activity>(term->meaning).value()} : look_at(state);
 }
 
 const StackReader::Meaning& StackReader::meaning_of(const Frame& frame, const std::string& folder) {
@@ -146,12 +129,12 @@ const StackReader::Meaning& StackReader::meaning_of(const Frame& frame, const st
   const std::string line = meaning.users ? source_line(host_, frame, folder) : "";
   for (const Term& term : vocabulary()) {
     const auto matches = [&](const std::string& pattern) {
-      if (term.where == "library") return false;
+      if (term.where == "library" || term.where == "thread") return false;
       if (term.where == "path") return !meaning.users && matches_path(pattern, frame);
       return term.where == "name" ? matches_name(pattern, name) : contains(line, pattern);
     };
     if (std::ranges::none_of(term.patterns, matches)) continue;
-    if (const auto activity = activity_named(term.meaning)) {
+    if (const auto activity = enum_named<Activity>(term.meaning)) {
       auto& slot = term.where == "line" ? meaning.of_line : meaning.of_function;
       if (!slot) slot = activity;
     }

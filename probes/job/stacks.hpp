@@ -37,6 +37,8 @@ struct Look {
 Look look_at(ThreadState state);
 // With the files that its code was last found in, the newest first.
 Look look_at(ThreadState state, const Strings& libraries);
+// Frameworks name the threads that they start.
+Look look_at_named_thread(ThreadState state, const std::string& name);
 
 class StackReader {
  public:

@@ -15,15 +15,6 @@ constexpr double least_thread_cores_beside_workers = 0.25;
 constexpr double longest_look = 2.5;
 constexpr double patience_for_sampler = 1;
 
-// Frameworks name the threads that they start.
-Look look_at_named_thread(ThreadState state, const std::string& name) {
-  if (state != ThreadState::running) return look_at(state);
-  if (name.starts_with("tf_data") || name.starts_with("pt_data")) return {Activity::loading};
-  return {name.starts_with("pt_autograd") || name.starts_with("pt_nccl") || name.starts_with("cuda")
-              ? Activity::framework
-              : Activity::computing};
-}
-
 void add_to(Gauge& sum, double value) { sum = sum.value_or(0) + value; }
 
 }  // namespace
@@ -138,18 +129,18 @@ void ThreadSampler::read_threads(int pid, Watched& rank, double time) {
   if (!rank.threads.contains(rank.main_thread)) rank.main_thread = first;
   for (const int id : ids) rank.threads.try_emplace(id);
   const auto urgency = [&](int id) { return id == rank.main_thread || id == first ? -1 : rank.threads.at(id).read_at; };
-  std::ranges::stable_sort(ids, [&](int a, int b) { return urgency(a) < urgency(b); });
+  std::ranges::stable_sort(ids, {}, urgency);
   ids.resize(std::min(ids.size(), 2 + threads_per_turn / std::max<std::size_t>(pids_.size(), 1)));
   for (const int id : ids) {
     if (const auto usage = thread_usage(host_, pid, id)) rank.threads.at(id).advance(*usage, time);
   }
   if (rank.variables) return;
   // A first thread that never wakes has left the work to another.
-  const auto by_demand = [](const auto& a, const auto& b) { return a.second.demand() < b.second.demand(); };
+  const auto demand = [](const auto& entry) { return entry.second.demand(); };
   if (rank.threads.at(first).is_active()) {
     rank.main_thread = first;
   } else if (rank.main_thread == first) {
-    rank.main_thread = std::ranges::max_element(rank.threads, by_demand)->first;
+    rank.main_thread = std::ranges::max_element(rank.threads, {}, demand)->first;
   }
 }
 

@@ -12,10 +12,8 @@ constexpr std::size_t most_ranks_kept = 64;
 
 template <class Map, class Weight>
 void drop_lightest(Map& entries, std::size_t limit, Weight weight) {
-  while (entries.size() > limit) {
-    entries.erase(std::ranges::min_element(
-        entries, [&](const auto& a, const auto& b) { return weight(a.second) < weight(b.second); }));
-  }
+  const auto weight_of = [&](const auto& entry) { return weight(entry.second); };
+  while (entries.size() > limit) entries.erase(std::ranges::min_element(entries, {}, weight_of));
 }
 
 }  // namespace
@@ -44,12 +42,12 @@ void Tally::add(const Tally& other) {
 
 double Tally::share(std::initializer_list<Activity> activities) const {
   double seconds = 0;
-  for (const Activity activity : activities) seconds += activities_.contains(activity) ? activities_.at(activity) : 0;
+  for (const Activity activity : activities) seconds += lookup(activities_, activity).value_or(0);
   return seconds_ > 0 ? seconds / seconds_ : 0;
 }
 
 double Tally::share(Interlude interlude) const {
-  return seconds_ > 0 && interludes_.contains(interlude) ? interludes_.at(interlude) / seconds_ : 0;
+  return seconds_ > 0 ? lookup(interludes_, interlude).value_or(0) / seconds_ : 0;
 }
 
 Profile Tally::profile() const {
@@ -60,7 +58,7 @@ Profile Tally::profile() const {
     const auto& [file, line, function, activity] = site;
     profile.sites.push_back({function, file, line, activity, rounded(seconds / seconds_)});
   }
-  std::ranges::stable_sort(profile.sites, [](const CodeSite& a, const CodeSite& b) { return a.share > b.share; });
+  std::ranges::stable_sort(profile.sites, std::greater(), &CodeSite::share);
   profile.sites.resize(std::min(profile.sites.size(), most_sites_shown));
   return profile;
 }

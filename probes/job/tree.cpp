@@ -19,7 +19,7 @@ std::vector<Member*> first_members(std::map<int, Member>& members, std::size_t c
   std::vector<Member*> chosen;
   chosen.reserve(members.size());
   for (auto& [pid, member] : members) chosen.push_back(&member);
-  std::ranges::stable_sort(chosen, [&](const Member* a, const Member* b) { return key(*a) < key(*b); });
+  std::ranges::stable_sort(chosen, {}, [&](const Member* member) { return key(*member); });
   chosen.resize(std::min(count, chosen.size()));
   return chosen;
 }

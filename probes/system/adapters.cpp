@@ -12,7 +12,7 @@ PciId pci_id_of(const PnpDevice& device) {
   static const Pattern in_id("ven_([0-9a-f]{4})&dev_([0-9a-f]{4})");
   const auto found = in_id.search(lower(join(device.ids, " ")));
   if (!found) return {};
-  return {static_cast<int>(*parse_int(found->at(1), 16)), static_cast<int>(*parse_int(found->at(2), 16))};
+  return {int_or_zero(found->at(1), 16), int_or_zero(found->at(2), 16)};
 }
 
 // Microsoft Basic Display Adapter, and Windows 7's Standard VGA Graphics Adapter, which only show a picture.

@@ -1,7 +1,5 @@
 #include "probes/system/cards.hpp"
 
-#include <algorithm>
-
 #include "base/table.hpp"
 #include "model/pci.hpp"
 
@@ -22,10 +20,9 @@ std::optional<std::string> name_in_pci_ids(std::string_view list, PciId id) {
   const auto vendor = list.find(cat('\n', hex(id.vendor, 4), "  "));
   if (vendor == std::string_view::npos) return std::nullopt;
   const std::string wanted = cat('\t', hex(id.device, 4), "  ");
-  for (auto end = list.find('\n', vendor + 1); end != std::string_view::npos;) {
-    const auto start = end + 1;
-    end = list.find('\n', start);
-    std::string_view line = list.substr(start, end - start);
+  list.remove_prefix(vendor + 1);
+  for (take_line(list); !list.empty();) {
+    std::string_view line = take_line(list);
     if (!line.starts_with('\t') && !line.starts_with('#')) break;
     if (!line.starts_with(wanted)) continue;
     line = trim(line.substr(wanted.size()));
@@ -51,9 +48,7 @@ std::optional<std::string> listed_name(const Host& host, PciId id) {
 std::string maker_of(PciId id) {
   static const std::map<Vendor, std::string> makers{
       {Vendor::nvidia, "NVIDIA"}, {Vendor::amd, "AMD"}, {Vendor::intel, "Intel"}};
-  if (const auto maker = makers.find(vendor_of_pci_id(id.vendor)); maker != makers.end()) return maker->second;
-  const auto other = display_only_vendors().find(id.vendor);
-  return other == display_only_vendors().end() ? "" : other->second;
+  return lookup(makers, vendor_of_pci_id(id.vendor)).value_or(lookup(display_only_vendors(), id.vendor).value_or(""));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "probes/system/cgroup.hpp"
+#include "probes/system/linux.hpp"
 
 #include <algorithm>
 
@@ -39,6 +39,23 @@ std::optional<double> cgroup_cpu_quota(const Host& host, const std::string& proc
     if (quota > 0 && period > 0) tightest = std::min(tightest.value_or(quota / period), quota / period);
   }
   return tightest;
+}
+
+Fact<std::int64_t> cgroup_memory_limit(const Host& host, const std::string& folder) {
+  const auto limit = host.read_number(folder + "/memory.max");
+  return limit.is_absent() ? host.read_number(folder + "/memory.limit_in_bytes") : limit;
+}
+
+std::set<int> parse_cpu_list(std::string_view list) {
+  constexpr int most_cpus = 8192;  // Linux's own limit; a corrupt image may name any number
+  std::set<int> cpus;
+  for (const std::string& range : split(list, ',')) {
+    const Strings ends = split(range, '-');
+    if (!parse_int(ends.front())) continue;
+    const int first = std::max(int_or_zero(ends.front()), cpus.empty() ? 0 : *cpus.rbegin());
+    for (int cpu = first; cpu <= std::min(int_or_zero(ends.back()), most_cpus); ++cpu) cpus.insert(cpu);
+  }
+  return cpus;
 }
 
 }  // namespace gpudoctor

@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "os/machine.hpp"
-#include "probes/system/cgroup.hpp"
 #include "probes/system/linux.hpp"
 
 namespace gpudoctor {
@@ -43,19 +42,6 @@ Fact<int> usable_threads(const Host& host, const Fact<int>& present) {
   return usable;
 }
 
-// The processors in a list such as "0-7,16-23".
-int count_of_cpu_list(std::string_view list) {
-  std::int64_t count = 0;
-  for (const std::string& range : split(list, ',')) {
-    const Strings ends = split(range, '-');
-    const auto end = [](const std::string& text) {
-      return std::clamp<std::int64_t>(parse_int(text).value_or(0), 0, 1 << 20);
-    };
-    count += end(ends.back()) - end(ends.front()) + 1;
-  }
-  return static_cast<int>(std::clamp<std::int64_t>(count, 1, 1 << 20));
-}
-
 // A size that Linux gives in KiB. The bound keeps a corrupt image from overflowing sums.
 std::optional<std::int64_t> bytes_of_kib(std::string_view text) {
   const auto kib = parse_int(text);
@@ -66,8 +52,8 @@ Fact<std::int64_t> last_level_cache(const Host& host, int threads) {
   const Strings levels = host.glob("/sys/devices/system/cpu/cpu0/cache/index?");
   if (levels.empty()) return absent(Absence::unsupported, "/sys/devices/system/cpu/cpu0/cache");
   auto size = derive(host.read_line(levels.back() + "/size"), bytes_of_kib);
-  const auto sharers = host.read_line(levels.back() + "/shared_cpu_list");
-  if (size && sharers) *size *= std::clamp(threads / count_of_cpu_list(*sharers), 1, 4096);
+  const auto sharers = parse_cpu_list(host.read_line(levels.back() + "/shared_cpu_list").value_or(""));
+  if (size && !sharers.empty()) *size *= std::clamp(threads / static_cast<int>(sharers.size()), 1, 4096);
   return size;
 }
 
@@ -75,8 +61,7 @@ Fact<std::int64_t> last_level_cache(const Host& host, int threads) {
 std::optional<std::int64_t> cgroup_memory_left(const Host& host) {
   std::optional<std::int64_t> least;
   for (const std::string& folder : cgroup_folders(host, "memory")) {
-    auto limit = host.read_number(folder + "/memory.max");
-    if (!limit) limit = host.read_number(folder + "/memory.limit_in_bytes");
+    const auto limit = cgroup_memory_limit(host, folder);
     if (!limit || *limit <= 0) continue;
     const std::string stat = host.read(folder + "/memory.stat").value_or("");
     const auto used = parse_int(value_of(stat, "anon", ' ').value_or(value_of(stat, "total_rss", ' ').value_or("0")));

@@ -13,9 +13,8 @@ constexpr std::size_t max_kernel_events = 200;
 
 // Far cheaper than the patterns, and true of few lines.
 bool may_concern_gpu(std::string_view line) {
-  return contains(line, "NVRM") || contains(line, "SXid") || contains(line, "amdgpu") || contains(line, "kfd") ||
-         contains(line, "GPU HANG") || contains(line, "unsigned module") ||
-         contains(line, "module with unavailable key") || contains(line, "Key was rejected");
+  return contains_any(line, {"NVRM", "SXid", "amdgpu", "kfd", "GPU HANG", "unsigned module",
+                             "module with unavailable key", "Key was rejected"});
 }
 
 std::optional<KernelEventKind> kind_of_kernel_line(std::string_view line) {
@@ -57,10 +56,9 @@ void read_xid(std::string_view line, KernelEvent& event) {
                              R"(|\sFatal(?:,|\s+XC\d)|, Severity 1 |RST: Yes|SOE HALTED|OVERT Threshold reached)");
   // The names of the actions differ between drivers, and their numbers do not.
   static const Pattern recovery(R"(recovery action changed from .*? to 0x([0-9a-fA-F]{1,4})\b)");
-  if (const auto number = code.capture(line)) event.xid = static_cast<int>(parse_int(*number).value_or(0));
+  if (const auto number = code.capture(line)) event.xid = int_or_zero(*number);
   if (const auto harmless = grade.capture(line)) event.fatal = harmless->empty();
-  if (const auto action = recovery.capture(line))
-    event.recovery_action = static_cast<int>(parse_int(*action, 16).value_or(0));
+  if (const auto action = recovery.capture(line)) event.recovery_action = int_or_zero(*action, 16);
 }
 
 }  // namespace
@@ -79,8 +77,7 @@ void add_kernel_event(std::vector<KernelEvent>& events, KernelEvent event) {
   const auto identity = [](const KernelEvent& one) {
     return std::tie(one.kind, one.xid, one.pci_address, one.fatal, one.recovery_action);
   };
-  const auto earlier =
-      std::ranges::find_if(events, [&](const KernelEvent& one) { return identity(one) == identity(event); });
+  const auto earlier = std::ranges::find(events, identity(event), identity);
   if (earlier != events.end()) {
     std::rotate(earlier, earlier + 1, events.end());
   } else if (events.size() < max_kernel_events) {

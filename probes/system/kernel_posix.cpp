@@ -50,9 +50,9 @@ Fact<Strings> installed_modules(const Host& host, const Fact<std::string>& relea
       files.push_back(base_name(std::string_view(line).substr(0, line.find(':'))));
     }
   }
-  for (const char* place : {"updates/*.ko*", "updates/dkms/*.ko*", "extra/*.ko*", "extra/*/*.ko*"}) {
-    for (const std::string& path : host.glob(place, folder)) files.push_back(base_name(path));
-  }
+  for (const std::string& path :
+       host.glob_each({"updates/*.ko*", "updates/dkms/*.ko*", "extra/*.ko*", "extra/*/*.ko*"}, folder))
+    files.push_back(base_name(path));
   return gpu_modules_among(files, folder);
 }
 
@@ -103,20 +103,21 @@ Fact<bool> secure_boot(const Host& host) {
 }
 
 Fact<bool> enforces_signatures(const Host& host) {
-  auto lockdown = derive(host.read_line("/sys/kernel/security/lockdown"),
-                         [](std::string_view modes) { return std::optional(!contains(modes, "[none]")); });
-  auto enforced = derive(host.read_line("/sys/module/module/parameters/sig_enforce"),
-                         [](std::string_view flag) { return std::optional(flag == "Y"); });
+  auto lockdown = host.read_line("/sys/kernel/security/lockdown").transform([](std::string_view modes) {
+    return !contains(modes, "[none]");
+  });
+  auto enforced =
+      host.read_line("/sys/module/module/parameters/sig_enforce").transform([](auto& flag) { return flag == "Y"; });
   return enforced.is(true) || !lockdown ? enforced : lockdown;
 }
 
 // The end of the saved log, from the last boot on.
 Fact<std::string> saved_kernel_log(const Host& host) {
   constexpr std::int64_t most = std::int64_t{4} << 20;
-  return derive(host.open("/var/log/kern.log"), [](const std::shared_ptr<File>& file) {
+  return host.open("/var/log/kern.log").transform([](const std::shared_ptr<File>& file) {
     const std::string text = file->read(std::max<std::int64_t>(0, file->size() - most), most);
     const auto boot = text.rfind("Linux version ");
-    return std::optional(boot == std::string::npos ? text : text.substr(boot));
+    return boot == std::string::npos ? text : text.substr(boot);
   });
 }
 
@@ -124,7 +125,7 @@ Fact<std::vector<KernelEvent>> kernel_events(const Host& host) {
   Fact<std::string> log = host.is_live() ? machine::kernel_messages() : host.read("/dev/kmsg");
   if (auto saved = log ? Fact<std::string>() : saved_kernel_log(host)) log = std::move(saved);
   if (log.is_absent()) log.absence = Absence::unsupported;  // no log is not an empty log
-  return derive(log, [](std::string_view text) { return std::optional(parse_kernel_log(text)); });
+  return log.transform(parse_kernel_log);
 }
 
 }  // namespace

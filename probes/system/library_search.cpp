@@ -1,6 +1,6 @@
 #include "probes/system/library_search.hpp"
 
-#include "binary/elf.hpp"
+#include "binary/loader.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -18,16 +18,11 @@ std::optional<std::string> native_elf_machine(const Host& host) {
 LibrarySearch::LibrarySearch(const Host& host)
     : host_(host),
       machine_(native_elf_machine(host)),
-      chosen_folders_(host.search_path("LD_LIBRARY_PATH")),
+      chosen_folders_(library_path(host)),
       cache_(read_linker_cache(host)) {
-  for (std::string& folder : chosen_folders_) {
-    if (folder.empty()) folder = '.';
-  }
-  for (const char* pattern :
-       {"/lib/*64-linux-gnu", "/usr/lib/*64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"}) {
-    for (const std::string& folder : host.glob(pattern))
-      add_once(default_folders_, host.real_path(folder).value_or(folder));
-  }
+  for (const std::string& folder :
+       host.glob_each({"/lib/*64-linux-gnu", "/usr/lib/*64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"}))
+    add_once(default_folders_, host.resolved(folder));
 }
 
 // The loader passes over a library for another processor, and stops at any other file, even a broken one.
@@ -66,7 +61,6 @@ std::optional<std::string> LibrarySearch::damage_of(const std::string& path) con
 }
 
 std::optional<BrokenLibrary> LibrarySearch::broken(const std::string& name) const {
-  const auto real = [this](const std::string& path) { return host_.real_path(path).value_or(path); };
   std::optional<BrokenLibrary> damaged;
   std::optional<BrokenLibrary> foreign;
   for (const Fact<std::string>& place : places_of(name)) {
@@ -74,11 +68,11 @@ std::optional<BrokenLibrary> LibrarySearch::broken(const std::string& name) cons
       // 32-bit copies in their own folders are normal.
       const bool misplaced = has(default_folders_, dir_name(*place)) && contains(dir_name(*place), "64");
       if (const auto binary = misplaced ? read_binary(host_, *place) : Fact<Binary>())
-        foreign = {name, real(*place), "the file is built for " + binary->machine};
+        foreign = {name, host_.resolved(*place), "the file is built for " + binary->machine};
     } else if (const auto damage = damage_of(*place)) {
-      if (!damaged) damaged = {name, real(*place), *damage};
+      if (!damaged) damaged = {name, host_.resolved(*place), *damage};
     } else {
-      if (damaged) damaged->hides = real(*place);
+      if (damaged) damaged->hides = host_.resolved(*place);
       return damaged;
     }
   }
@@ -100,7 +94,7 @@ Strings LibrarySearch::copies(const std::string& pattern, const Strings& more_fo
   Strings files;
   for (const std::string& folder : folders) {
     for (const std::string& path : host_.glob(pattern, folder)) {
-      if (is_candidate(path)) add_once(files, host_.real_path(path).value_or(path));
+      if (is_candidate(path)) add_once(files, host_.resolved(path));
     }
   }
   return files;

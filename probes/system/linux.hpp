@@ -1,6 +1,8 @@
 // The probes that read Linux's /proc, /sys and /etc, on this machine or in an image.
 #pragma once
 
+#include <set>
+
 #include "model/pci.hpp"
 #include "model/system.hpp"
 #include "os/host.hpp"
@@ -17,5 +19,19 @@ void probe_surroundings(const Host& host, SystemFacts& system);
 Kernel probe_kernel(const Host& host, const Os& os);
 Fact<std::vector<DeviceNode>> probe_device_nodes(const Host& host);
 Pci probe_pci(const Host& host);
+
+// The folders of a process's cgroup for one controller (cpu, memory), from its own up to the root; v1 or v2.
+Strings cgroup_folders(const Host& host, const std::string& controller, const std::string& process = "self");
+// The tightest CPU quota over those folders, in cores.
+std::optional<double> cgroup_cpu_quota(const Host& host, const std::string& process = "self");
+Fact<std::int64_t> cgroup_memory_limit(const Host& host, const std::string& folder);
+// The processors in an ascending list such as "0-7,16-23".
+std::set<int> parse_cpu_list(std::string_view list);
+
+// A hexadecimal id or class in sysfs; 0 if it cannot be read.
+int pci_number(const Host& host, const std::string& path);
+
+// `folder` is the card's in sysfs. Reading wakes a sleeping card.
+PciLink read_pci_link(const Host& host, const std::string& folder);
 
 }  // namespace gpudoctor

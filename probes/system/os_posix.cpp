@@ -16,11 +16,10 @@ Fact<std::string> release_field(const Fact<std::string>& release, std::string_vi
 // An image's C library cannot be asked, but it holds its own banner.
 Fact<std::string> glibc_of_image(const Host& host) {
   static const Pattern banner(R"(GNU C Library [^\n]*release version (\d+\.\d+))");
-  for (const char* place : {"/lib64/libc.so.6", "/lib/*-linux-gnu/libc.so.6", "/usr/lib/*-linux-gnu/libc.so.6",
-                            "/usr/lib64/libc.so.6", "/usr/lib/libc.so.6"}) {
-    for (const std::string& path : host.glob(place)) {
-      if (const auto version = banner.capture(host.read(path).value_or(""))) return {*version, path};
-    }
+  for (const std::string& path :
+       host.glob_each({"/lib64/libc.so.6", "/lib/*-linux-gnu/libc.so.6", "/usr/lib/*-linux-gnu/libc.so.6",
+                       "/usr/lib64/libc.so.6", "/usr/lib/libc.so.6"})) {
+    if (const auto version = banner.capture(host.read(path).value_or(""))) return {*version, path};
   }
   return {};
 }
@@ -41,7 +40,7 @@ Fact<std::string> container_of(const Host& host) {
   if (host.exists("/.dockerenv")) return {"docker", "/.dockerenv"};
   // systemd counts WSL as a container.
   if (auto kind = host.read_line("/run/systemd/container"); kind && !kind.is("wsl")) return kind;
-  if (const auto kind = host.variable("container"); kind && !kind->empty()) return {*kind, "container"};
+  if (const auto kind = host.nonempty_variable("container")) return {*kind, "container"};
   if (contains(host.read("/proc/1/cgroup").value_or(""), "kubepods")) return {"kubernetes", "/proc/1/cgroup"};
   if (is_gvisor(host)) return {"gvisor", "/proc/version"};
   return absent(Absence::not_present, "/.dockerenv");
@@ -67,11 +66,6 @@ Fact<std::string> soc_of(const Host& host) {
   return absent(Absence::not_present, "/proc/device-tree");
 }
 
-template <class Hidden>
-Fact<Hidden> as_private(const Fact<std::string>& fact) {
-  return derive(fact, [](const std::string& text) { return std::optional<Hidden>(text); });
-}
-
 }  // namespace
 
 Os probe_os(const Host& host) {
@@ -83,8 +77,8 @@ Os probe_os(const Host& host) {
         .kernel = host.read_line("/proc/sys/kernel/osrelease"),
         .glibc = host.is_live() ? machine::glibc_version() : glibc_of_image(host)};
   if (!os.name) os.name = release_field(release, "NAME");
-  os.ids = derive(release_field(release, "ID"), [&release](const std::string& id) {
-    return std::optional(words(cat(id, ' ', release_field(release, "ID_LIKE").value_or(""))));
+  os.ids = release_field(release, "ID").transform([&release](const std::string& id) {
+    return words(cat(id, ' ', release_field(release, "ID_LIKE").value_or("")));
   });
   if (!os.kernel && host.is_live()) os.kernel = machine::kernel_release();
   return os;
@@ -92,8 +86,8 @@ Os probe_os(const Host& host) {
 
 Identity probe_identity(const Host& host) {
   Identity identity;
-  identity.host =
-      as_private<Private<Privacy::host_name>>(host.is_live() ? machine::host_name() : host.read_line("/etc/hostname"));
+  const auto host_name = host.is_live() ? machine::host_name() : host.read_line("/etc/hostname");
+  identity.host = host_name.transform([](const std::string& name) { return Private<Privacy::host_name>(name); });
   if (!host.is_live()) return identity;
   identity.root = {machine::user_id() == 0, "geteuid"};
   // Not getpwuid(): that may ask a directory server.
@@ -104,9 +98,9 @@ Identity probe_identity(const Host& host) {
     identity.home = {fields[5], "/etc/passwd"};
   }
   for (const char* name : {"LOGNAME", "USER", "SUDO_USER"}) {
-    if (const auto user = host.variable(name); user && !user->empty()) identity.user = {*user, name};
+    if (const auto user = host.nonempty_variable(name)) identity.user = {*user, name};
   }
-  if (const auto home = host.variable("HOME"); home && !home->empty()) identity.home = {*home, "HOME"};
+  if (const auto home = host.nonempty_variable("HOME")) identity.home = {*home, "HOME"};
   return identity;
 }
 

@@ -1,4 +1,4 @@
-#include "probes/system/pci_link.hpp"
+#include "probes/system/linux.hpp"
 
 #include <algorithm>
 #include <array>
@@ -14,11 +14,8 @@ Fact<int> link_width_in(const Host& host, const std::string& path) {
 }
 
 Fact<int> link_generation_in(const Host& host, const std::string& path) {
-  return derive(host.read_number(path), [](std::int64_t gigatransfers) -> std::optional<int> {
-    static const std::map<std::int64_t, int> generations{{2, 1}, {5, 2}, {8, 3}, {16, 4}, {32, 5}, {64, 6}};
-    if (!generations.contains(gigatransfers)) return std::nullopt;
-    return generations.at(gigatransfers);
-  });
+  static const std::map<std::int64_t, int> by_gigatransfers{{2, 1}, {5, 2}, {8, 3}, {16, 4}, {32, 5}, {64, 6}};
+  return derive(host.read_number(path), [](std::int64_t speed) { return lookup(by_gigatransfers, speed); });
 }
 
 // AMD's and Intel's cards hold a switch, two bridges deep. Its upper port is the card's end of the slot's link.
@@ -44,8 +41,7 @@ int pci_number(const Host& host, const std::string& path) {
 }
 
 PciLink read_pci_link(const Host& host, const std::string& folder) {
-  const std::string edge =
-      edge_of_card(host, host.real_path(folder).value_or(folder), pci_number(host, folder + "/vendor"));
+  const std::string edge = edge_of_card(host, host.resolved(folder), pci_number(host, folder + "/vendor"));
   PciLink link{.width = link_width_in(host, edge + "/current_link_width"),
                .card_width = link_width_in(host, edge + "/max_link_width"),
                .generation = link_generation_in(host, edge + "/current_link_speed"),

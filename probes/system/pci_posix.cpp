@@ -1,6 +1,5 @@
 #include "probes/system/cards.hpp"
 #include "probes/system/linux.hpp"
-#include "probes/system/pci_link.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -13,8 +12,7 @@ PciGpu read_pci_gpu(const Host& host, const std::string& folder, const std::stri
               .vendor = vendor_of_pci_id(id.vendor),
               .device_id = id.device,
               .integrated = is_integrated(id)};
-  card.driver =
-      derive(host.read_link(folder + "/driver"), [](std::string_view link) { return std::optional(base_name(link)); });
+  card.driver = host.read_link(folder + "/driver").transform(base_name);
   card.power_state = host.read_line(folder + "/power/runtime_status");
   card.memory_bytes = host.read_number(folder + "/mem_info_vram_total");
   card.render_node = absent(Absence::not_present, folder + "/drm");

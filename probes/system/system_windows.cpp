@@ -66,7 +66,7 @@ Os probe_os() {
   optional_function<LONG WINAPI(OSVERSIONINFOEXW*)>(L"ntdll.dll", "RtlGetVersion")(&found);
   const std::string kernel = cat(found.dwMajorVersion, '.', found.dwMinorVersion);
   static const std::map<std::string, std::string> older{{"6.1", "7"}, {"6.2", "8"}, {"6.3", "8.1"}};
-  const std::string version = older.contains(kernel) ? older.at(kernel) : found.dwBuildNumber >= 22000 ? "11" : "10";
+  const std::string version = lookup(older, kernel).value_or(found.dwBuildNumber >= 22000 ? "11" : "10");
   const bool server = found.wProductType != VER_NT_WORKSTATION;
   return {.family = {"windows", source},
           .name = {server ? cat("Windows Server, build ", found.dwBuildNumber) : "Windows " + version, source},

@@ -7,22 +7,6 @@
 #include <stdexcept>
 
 namespace gpudoctor {
-namespace {
-
-// Finds the next match at or after `position`, and moves `position` past it.
-std::optional<Strings> next_match(const RE2& pattern, std::string_view text, std::size_t& position) {
-  std::vector<re2::StringPiece> groups(pattern.NumberOfCapturingGroups() + 1);
-  if (position > text.size() || !pattern.Match({text.data(), text.size()}, position, text.size(), RE2::UNANCHORED,
-                                               groups.data(), static_cast<int>(groups.size()))) {
-    return std::nullopt;
-  }
-  position = groups[0].data() - text.data() + std::max<std::size_t>(groups[0].size(), 1);
-  Strings match;
-  for (const auto& group : groups) match.emplace_back(group.begin(), group.end());
-  return match;
-}
-
-}  // namespace
 
 Pattern::Pattern(std::string_view expression) {
   RE2::Options options(RE2::Latin1);
@@ -37,17 +21,23 @@ bool Pattern::found_in(std::string_view text) const {
 
 std::optional<Strings> Pattern::search(std::string_view text) const {
   std::size_t position = 0;
-  return next_match(*compiled_, text, position);
+  return search_from(text, position);
 }
 
 std::optional<Strings> Pattern::search_from(std::string_view text, std::size_t& position) const {
-  return next_match(*compiled_, text, position);
+  std::vector<re2::StringPiece> groups(compiled_->NumberOfCapturingGroups() + 1);
+  if (position > text.size() || !compiled_->Match({text.data(), text.size()}, position, text.size(), RE2::UNANCHORED,
+                                                  groups.data(), static_cast<int>(groups.size()))) {
+    return std::nullopt;
+  }
+  position = groups[0].data() - text.data() + std::max<std::size_t>(groups[0].size(), 1);
+  Strings match;
+  for (const auto& group : groups) match.emplace_back(group.begin(), group.end());
+  return match;
 }
 
 std::optional<std::string> Pattern::capture(std::string_view text) const {
-  const auto match = search(text);
-  if (!match) return std::nullopt;
-  return match->at(1);
+  return std::optional<std::string>(capture_first(text));
 }
 
 std::optional<std::string_view> Pattern::capture_first(std::string_view text) const {
@@ -59,7 +49,7 @@ std::optional<std::string_view> Pattern::capture_first(std::string_view text) co
 std::vector<Strings> Pattern::search_all(std::string_view text) const {
   std::vector<Strings> matches;
   std::size_t position = 0;
-  while (auto match = next_match(*compiled_, text, position)) matches.push_back(std::move(*match));
+  while (auto match = search_from(text, position)) matches.push_back(std::move(*match));
   return matches;
 }
 

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "base/text.hpp"
+#include "base/lists.hpp"
 
 namespace gpudoctor {
 
@@ -14,9 +14,8 @@ std::string_view resource(std::string_view path) {
 }
 
 Strings lines_of_data(std::string_view path) {
-  Strings data = lines(resource(path));
-  std::erase_if(data, [](const std::string& line) { return line.empty() || line.starts_with('#'); });
-  return data;
+  return erased_if(lines(resource(path)),
+                   [](const std::string& line) { return line.empty() || line.starts_with('#'); });
 }
 
 }  // namespace gpudoctor

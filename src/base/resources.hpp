@@ -17,5 +17,6 @@ std::span<const Resource> resources();
 std::string_view resource(std::string_view path);
 // Without its blank lines and comments.
 Strings lines_of_data(std::string_view path);
+inline Strings words_of_data(std::string_view path) { return words(join(lines_of_data(path), " ")); }
 
 }  // namespace gpudoctor

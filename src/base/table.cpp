@@ -1,5 +1,6 @@
 #include "base/table.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "base/resources.hpp"
@@ -26,26 +27,19 @@ Strings split_cells(std::string_view line) {
 
 }  // namespace
 
-Row::Row(std::shared_ptr<const Strings> header, Strings cells) : header_(std::move(header)), cells_(std::move(cells)) {
-  if (cells_.size() != header_->size()) throw std::logic_error("wrong number of cells in " + join(cells_, ","));
-}
-
 const std::string& Row::operator[](std::string_view column) const {
-  for (std::size_t i = 0; i < header_->size(); ++i) {
-    if ((*header_)[i] == column) return cells_[i];
-  }
-  throw std::logic_error(cat("no column ", column));
+  const auto found = std::ranges::find(*header, column);
+  if (found == header->end()) throw std::logic_error(cat("no column ", column));
+  return cells[found - header->begin()];
 }
 
 std::vector<Row> read_table(std::string_view resource_path) {
-  std::shared_ptr<const Strings> header;
+  const Strings data = lines_of_data(resource_path);
+  const auto header = std::make_shared<const Strings>(split_cells(data.at(0)));
   std::vector<Row> rows;
-  for (const std::string& line : lines_of_data(resource_path)) {
-    if (header) {
-      rows.emplace_back(header, split_cells(line));
-    } else {
-      header = std::make_shared<Strings>(split_cells(line));
-    }
+  for (const std::string& line : std::span(data).subspan(1)) {
+    rows.push_back({header, split_cells(line)});
+    if (rows.back().cells.size() != header->size()) throw std::logic_error("wrong number of cells in " + line);
   }
   return rows;
 }

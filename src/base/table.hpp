@@ -7,14 +7,11 @@
 namespace gpudoctor {
 
 // One row of a compiled-in CSV file.
-class Row {
- public:
-  Row(std::shared_ptr<const Strings> header, Strings cells);
-  const std::string& operator[](std::string_view column) const;
+struct Row {
+  std::shared_ptr<const Strings> header;
+  Strings cells;
 
- private:
-  std::shared_ptr<const Strings> header_;
-  Strings cells_;
+  const std::string& operator[](std::string_view column) const;
 };
 
 // Reads a compiled-in CSV file. Its first row names the columns, and a line that starts with # is a comment.

@@ -22,12 +22,16 @@ std::string_view trim(std::string_view text) {
 std::string lower(std::string_view text) {
   std::string result(text);
   for (char& c : result) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+    if (is_upper(c)) c = static_cast<char>(c - 'A' + 'a');
   }
   return result;
 }
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [text](std::string_view part) { return contains(text, part); });
+}
 
 bool has(const Strings& list, std::string_view item) { return std::ranges::find(list, item) != list.end(); }
 
@@ -56,12 +60,19 @@ Strings words(std::string_view text) {
 }
 
 Strings lines(std::string_view text) {
-  Strings all = split(text, '\n');
-  if (all.back().empty()) all.pop_back();
-  for (std::string& line : all) {
-    if (line.ends_with('\r')) line.pop_back();
-  }
+  Strings all;
+  while (!text.empty()) all.emplace_back(take_line(text));
   return all;
+}
+
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line.ends_with('\r') ? line.substr(0, line.size() - 1) : line;
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 
 std::string join(const Strings& parts, std::string_view separator) {
@@ -79,8 +90,7 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 
 std::optional<std::string> value_of(std::string_view text, std::string_view key, char separator) {
   while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    const std::string_view line = take_line(text);
     const auto at = line.find(separator);
     if (at != std::string_view::npos && trim(line.substr(0, at)) == key) return std::string(trim(line.substr(at + 1)));
   }
@@ -126,6 +136,8 @@ std::optional<double> parse_double(std::string_view text) {
   return value;
 }
 
+int int_or_zero(std::string_view text, int base) { return static_cast<int>(parse_int(text, base).value_or(0)); }
+
 std::string fixed(double value, int decimals) { return fmt::format("{:.{}f}", value, decimals); }
 
 std::string hex(std::uint64_t value, int digits) { return fmt::format("{:0{}x}", value, digits); }
@@ -154,6 +166,10 @@ std::string dir_name(std::string_view path) {
   const auto slash = path.rfind('/');
   if (slash == std::string_view::npos) return ".";
   return std::string(path.substr(0, std::max<std::size_t>(slash, 1)));
+}
+
+std::string path_in(std::string_view folder, std::string_view name) {
+  return cat(folder, folder.ends_with('/') ? "" : "/", name);
 }
 
 }  // namespace gpudoctor

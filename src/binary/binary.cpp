@@ -1,8 +1,6 @@
 #include "binary/binary.hpp"
 
 #include "binary/bytes.hpp"
-#include "binary/elf.hpp"
-#include "binary/pe.hpp"
 
 namespace gpudoctor {
 

@@ -45,4 +45,12 @@ std::uint32_t symbol_hash(std::string_view name);
 Fact<Binary> read_binary(const File& file);
 Fact<Binary> read_binary(const Host& host, const std::string& path);
 
+// Reads a little-endian ELF file of either word size. Throws Malformed.
+Binary read_elf(const File& file);
+// The processor, as Binary::machine names it, from the header alone.
+std::optional<std::string> elf_machine(const File& file);
+
+// Reads a Windows program or DLL of either word size. What it loads on first use is left out. Throws Malformed.
+Binary read_pe(const File& file);
+
 }  // namespace gpudoctor

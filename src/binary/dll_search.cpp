@@ -1,4 +1,4 @@
-#include "binary/dll_search.hpp"
+#include "binary/loader.hpp"
 
 #include "knowledge/packages.hpp"
 
@@ -17,11 +17,10 @@ class DllSearch : public SearchOrder {
     const std::string system = windows_ + (narrow_process ? "/SysWOW64" : "/System32");
     std::vector<Candidate> found;
     const auto add = [&](const std::string& folder, FoundVia via) {
-      const auto& files = files_in(folder);
-      const auto file = files.find(lower(name));
-      if (file == files.end()) return;
+      const auto file = lookup(files_in(folder), lower(name));
+      if (!file) return;
       if (lower(folder) == lower(system)) via = FoundVia::system;  // whichever step leads there
-      found.push_back({file->second, via, supplied || (via == FoundVia::system && !added_to_windows)});
+      found.push_back({*file, via, supplied || (via == FoundVia::system && !added_to_windows)});
     };
     for (const Module* owner = request.requester; owner; owner = owner->needed_by.get()) {
       add(dir_name(owner->path), FoundVia::rpath);
@@ -43,7 +42,7 @@ class DllSearch : public SearchOrder {
   const std::map<std::string, std::string>& files_in(const std::string& folder) const {
     const auto [listing, is_new] = listings_.try_emplace(folder);
     for (const std::string& name : is_new ? host_.list(folder).value_or({}) : Strings{}) {
-      listing->second.emplace(lower(name), cat(folder, folder.ends_with('/') ? "" : "/", name));
+      listing->second.emplace(lower(name), path_in(folder, name));
     }
     return listing->second;
   }

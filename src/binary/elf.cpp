@@ -1,4 +1,4 @@
-#include "binary/elf.hpp"
+#include "binary/binary.hpp"
 
 #include <algorithm>
 
@@ -25,8 +25,7 @@ std::string elf_machine_name(std::string_view header) {
   static const std::map<std::uint64_t, std::string> names = {{3, "i386"},    {21, "ppc64le"},  {40, "arm"},
                                                              {62, "x86_64"}, {183, "aarch64"}, {243, "riscv64"}};
   const std::uint64_t code = number_at(header, 18, 2);
-  const auto name = names.find(code);
-  return name == names.end() ? cat("machine ", code) : name->second;
+  return lookup(names, code).value_or(cat("machine ", code));
 }
 
 // Follows the program headers, as the loader does: the section table may be stripped or, after patchelf, stale.

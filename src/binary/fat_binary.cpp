@@ -35,9 +35,7 @@ Fact<std::vector<GpuUnit>> read_gpu_units(const File& file, const Binary& binary
       const bool nvidia = section.name.starts_with(".nv_fatb");
       if (!nvidia && section.name != ".hip_fatbin" && section.name != ".hip_fat") continue;
       if (!lies_within(section.offset, section.size, file.size())) throw Malformed("the GPU code is cut short");
-      for (GpuUnit& unit : nvidia ? read_nvidia_units(file, section) : read_hip_units(file, section)) {
-        units.push_back(std::move(unit));
-      }
+      append(units, nvidia ? read_nvidia_units(file, section) : read_hip_units(file, section));
     }
   } catch (const Malformed& error) {
     return absent(Absence::failed, {}, error.what());

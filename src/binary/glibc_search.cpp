@@ -1,4 +1,4 @@
-#include "binary/glibc_search.hpp"
+#include "binary/loader.hpp"
 
 #include <set>
 
@@ -9,14 +9,11 @@ namespace {
 
 class GlibcSearch : public SearchOrder {
  public:
-  explicit GlibcSearch(const Host& host) : cache_(read_linker_cache(host)) {
-    const std::string variable = host.variable("LD_LIBRARY_PATH").value_or("");
-    if (!variable.empty()) variable_ = split(replace_all(variable, ";", ":"), ':');
-    for (const char* pattern :
-         {"/lib/*-linux-gnu*", "/usr/lib/*-linux-gnu*", "/lib64", "/usr/lib64", "/lib", "/usr/lib"}) {
-      for (std::string& folder : host.glob(pattern)) system_.push_back(std::move(folder));
-    }
-  }
+  explicit GlibcSearch(const Host& host)
+      : cache_(read_linker_cache(host)),
+        variable_(library_path(host)),
+        system_(host.glob_each(
+            {"/lib/*-linux-gnu*", "/usr/lib/*-linux-gnu*", "/lib64", "/usr/lib64", "/lib", "/usr/lib"})) {}
 
   std::vector<Candidate> candidates(const std::string& name, const Request& request) const override {
     const Module* program = request.program;
@@ -60,6 +57,13 @@ class GlibcSearch : public SearchOrder {
 };
 
 }  // namespace
+
+Strings library_path(const Host& host) {
+  const auto variable = host.nonempty_variable("LD_LIBRARY_PATH");
+  Strings folders = variable ? split(replace_all(*variable, ";", ":"), ':') : Strings{};
+  std::ranges::replace(folders, std::string(), std::string("."));
+  return folders;
+}
 
 std::shared_ptr<const SearchOrder> glibc_search(const Host& host) { return std::make_shared<GlibcSearch>(host); }
 

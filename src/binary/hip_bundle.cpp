@@ -45,18 +45,13 @@ std::string start_of_zstd(std::string_view packed) {
   return start;
 }
 
-std::string start_of_zlib(std::string packed) {
+// It fails for want of room or of input, with what it had inflated by then.
+std::string start_of_zlib(std::string_view packed) {
   std::string start(bundle_index_size, '\0');
-  z_stream stream{};
-  stream.next_in = reinterpret_cast<Bytef*>(packed.data());
-  stream.avail_in = packed.size();
-  stream.next_out = reinterpret_cast<Bytef*>(start.data());
-  stream.avail_out = start.size();
-  if (inflateInit(&stream) != Z_OK) return {};
-  inflate(&stream, Z_SYNC_FLUSH);
-  start.resize(stream.total_out);
-  inflateEnd(&stream);
-  return start;
+  uLongf size = start.size();
+  uncompress(reinterpret_cast<Bytef*>(start.data()), &size, reinterpret_cast<const Bytef*>(packed.data()),
+             packed.size());
+  return start.substr(0, size);
 }
 
 // The list of targets is at the start of the compressed stream, so one block of it is enough.
@@ -64,9 +59,9 @@ Bundle read_compressed_bundle(const File& file, std::uint64_t at, std::string_vi
   const std::uint64_t version = number_at(header, 4, 2);
   if (version < 1 || version > 3) throw Malformed("the HIP bundle is of an unknown version");
   const std::uint64_t header_size = version == 1 ? 20 : version == 2 ? 24 : 32;
-  std::string packed = file.read(static_cast<std::int64_t>(at + header_size), std::size_t{132} << 10);
+  const std::string packed = file.read(static_cast<std::int64_t>(at + header_size), std::size_t{132} << 10);
   const bool zstd = number_at(header, 6, 2) == 1;
-  Bundle bundle = read_bundle_index(zstd ? start_of_zstd(packed) : start_of_zlib(std::move(packed)));
+  Bundle bundle = read_bundle_index(zstd ? start_of_zstd(packed) : start_of_zlib(packed));
   bundle.size = version == 1 ? 0 : number_at(header, 8, version == 2 ? 4 : 8);
   return bundle;
 }

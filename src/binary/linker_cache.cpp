@@ -39,8 +39,7 @@ std::vector<CachedLibrary> parse_linker_cache(std::string_view bytes) {
   libraries.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t entry = cache_header_bytes + i * cache_entry_bytes;
-    libraries.push_back({string_at(bytes, word_at(bytes, entry + 4)), string_at(bytes, word_at(bytes, entry + 8)),
-                         static_cast<int>(word_at(bytes, entry) & 0xFFFF)});
+    libraries.push_back({string_at(bytes, word_at(bytes, entry + 4)), string_at(bytes, word_at(bytes, entry + 8))});
   }
   return libraries;
 }

@@ -7,7 +7,6 @@ namespace gpudoctor {
 struct CachedLibrary {
   std::string name;
   std::string path;
-  int flags = 0;  // 0x0303 for x86-64, 0x0a03 for AArch64, 0x0003 for i386
 };
 
 // The entries of glibc's /etc/ld.so.cache, in the order that the loader tries them. Empty for a corrupt file.

@@ -50,7 +50,7 @@ Load Loader::find(const std::string& name, const std::shared_ptr<const Module>& 
 // Returns whether the search ends here. A file for another processor is passed over; a corrupt one is not.
 bool Loader::try_candidate(Load& load, const Candidate& candidate, bool linked) {
   if (!host_->is_file(candidate.path)) return false;
-  const std::string real_path = host_->real_path(candidate.path).value_or(candidate.path);
+  const std::string real_path = host_->resolved(candidate.path);
   for (const auto& module : modules_) {
     if (module->real_path == real_path) load.module = module;
   }
@@ -89,8 +89,7 @@ bool Loader::try_candidate(Load& load, const Candidate& candidate, bool linked) 
 }
 
 std::shared_ptr<const Module> Loader::mapped(const std::string& name) const {
-  const auto found = by_name_.find(library_key(name));
-  return found == by_name_.end() ? nullptr : found->second;
+  return lookup(by_name_, library_key(name)).value_or(nullptr);
 }
 
 const std::vector<Load>& Loader::dependencies_of(const Module& module) const { return dependencies_.at(&module); }
@@ -100,9 +99,7 @@ std::vector<Load> Loader::closure_of(const Load& load) const {
   std::set<const Module*> seen;
   for (std::size_t next = 0; next < closure.size(); ++next) {
     const Module* module = closure[next].module.get();
-    if (!module || !seen.insert(module).second) continue;
-    const std::vector<Load>& dependencies = dependencies_of(*module);
-    closure.insert(closure.end(), dependencies.begin(), dependencies.end());
+    if (module && seen.insert(module).second) append(closure, dependencies_of(*module));
   }
   return closure;
 }

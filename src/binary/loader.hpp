@@ -57,9 +57,7 @@ class Loader {
   // Without a `caller`, it is Python that asks.
   Load open(const std::string& name, std::shared_ptr<const Module> caller = {});
   // As os.add_dll_directory(), which only Windows has.
-  void add_folders(const Strings& folders) {
-    added_folders_.insert(added_folders_.end(), folders.begin(), folders.end());
-  }
+  void add_folders(Strings folders) { append(added_folders_, std::move(folders)); }
   // Tried when the search finds nothing, for a framework that looks for its own libraries.
   void set_last_resort(Strings folders) { last_resort_ = std::move(folders); }
 
@@ -88,5 +86,24 @@ class Loader {
   std::map<std::string, std::shared_ptr<const Module>> by_name_;
   std::map<const Module*, std::vector<Load>> dependencies_;
 };
+
+// The order of ld.so(8): RPATH, LD_LIBRARY_PATH, RUNPATH, the cache, the system's folders.
+std::shared_ptr<const SearchOrder> glibc_search(const Host& host);
+// The folders of LD_LIBRARY_PATH. Semicolons part them too, and an empty one is the current folder.
+Strings library_path(const Host& host);
+
+// Which loads go on to the current folder and PATH.
+enum class PathUse {
+  always,       // in Python before 3.8
+  native_code,  // from 3.8 on, not for Python's own imports
+  never,        // in a program from the Microsoft Store
+};
+
+// Windows' order: the folder of the DLL that asks, the program's, those that the process added, System32, then PATH.
+std::shared_ptr<const SearchOrder> dll_search(const Host& host, PathUse path_use);
+
+// C:/Windows and C:/Program Files, or where an image has them.
+std::string windows_folder(const Host& host);
+std::string programs_folder(const Host& host);
 
 }  // namespace gpudoctor

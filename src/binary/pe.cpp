@@ -1,4 +1,4 @@
-#include "binary/pe.hpp"
+#include "binary/binary.hpp"
 
 #include <algorithm>
 
@@ -11,8 +11,7 @@ enum PeDirectory : std::size_t { directory_exports, directory_imports, directory
 
 std::string pe_machine_name(std::uint64_t code) {
   static const std::map<std::uint64_t, std::string> names = {{0x14c, "i386"}, {0x8664, "x86_64"}, {0xaa64, "aarch64"}};
-  const auto name = names.find(code);
-  return name == names.end() ? cat("machine ", code) : name->second;
+  return lookup(names, code).value_or(cat("machine ", code));
 }
 
 class PeReader {

@@ -1,4 +1,4 @@
-#include "cli/attachment.hpp"
+#include "cli/ticket.hpp"
 
 #include <algorithm>
 #include <set>
@@ -134,7 +134,7 @@ Excerpt excerpt_of(const Attachment& attachment) {
   for (std::size_t end = 0;
        const auto mark = attachment.shortened ? gap.search_from(attachment.text, end) : std::nullopt; start = end) {
     log.passages.back().text = attachment.text.substr(start, end - mark->front().size() - start);
-    log.passages.push_back({static_cast<int>(parse_int(mark->at(1)).value_or(1)), {}});
+    log.passages.push_back({int_or_zero(mark->at(1)), {}});
   }
   log.passages.back().text = attachment.text.substr(start);
   return log;

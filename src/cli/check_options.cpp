@@ -29,9 +29,7 @@ Facts CheckOptions::collect_facts() const {
   chosen.kernels = probe_options.kernels && !no_kernels && !root;
   const Host host = root ? Host::image(*root) : Host::live();
   // `python -m gpudoctor` names its interpreter in this way.
-  if (const auto python = host.variable("GPUDOCTOR_PYTHON"); !chosen.interpreter && python && !python->empty()) {
-    chosen.interpreter = python;
-  }
+  if (!chosen.interpreter) chosen.interpreter = host.nonempty_variable("GPUDOCTOR_PYTHON");
   return collect(host, chosen);
 }
 

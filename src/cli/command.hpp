@@ -26,7 +26,6 @@ class Command {
   virtual int run(const Output& output) = 0;
 };
 
-std::vector<std::unique_ptr<Command>> all_commands();
 // The whole program: takes the arguments after its name, and returns the exit status.
 int run_program(const Strings& arguments);
 

@@ -42,7 +42,7 @@ std::string render(const Report& report, const std::string& format, const Style&
 Style style_for(const Output& output, Stream stream) {
   const Host host = Host::live();
   const bool terminal = !output.file && is_terminal(stream);
-  const bool wants_color = host.variable("NO_COLOR").value_or("").empty() && host.variable("TERM") != "dumb";
+  const bool wants_color = !host.nonempty_variable("NO_COLOR") && host.variable("TERM") != "dumb";
   Style style = output.style;
   style.color = output.color == "always" || (output.color == "auto" && terminal && wants_color);
   if (terminal) style.width = std::clamp(terminal_width(stream).value_or(80) - 1, 40, 110);
@@ -55,8 +55,7 @@ std::optional<std::string> format_for_file(const std::string& path) {
   static const std::map<std::string, std::string> formats = {{"json", "json"},   {"jsonl", "jsonl"},
                                                              {"md", "markdown"}, {"markdown", "markdown"},
                                                              {"html", "html"},   {"htm", "html"}};
-  const auto found = contains(path, ".") ? formats.find(lower(split(path, '.').back())) : formats.end();
-  return found == formats.end() ? std::nullopt : std::optional(found->second);
+  return contains(path, ".") ? lookup(formats, lower(split(path, '.').back())) : std::nullopt;
 }
 
 void refuse_to_overwrite(const Strings& inputs, const Output& output) {

@@ -27,7 +27,6 @@ struct Store {
   void operator()(Strings* target) const { *target = values; }
   void operator()(std::string* target) const { *target = values.back(); }
   void operator()(std::optional<std::string>* target) const { *target = values.back(); }
-  void operator()(double* target) const { *target = positive_number(option, values.back(), false); }
   void operator()(std::optional<double>* target) const { *target = positive_number(option, values.back(), false); }
   void operator()(std::optional<int>* target) const {
     *target = static_cast<int>(positive_number(option, values.back(), true));
@@ -43,7 +42,7 @@ void store(const Option& option, const Strings& values) {
 }
 
 void declare(CLI::App& app, const Option& option) {
-  if (std::holds_alternative<bool*>(option.target)) {
+  if (option.is_flag()) {
     app.add_flag_callback(
         option.names, [&option] { store(option, {}); }, option.help);
     return;
@@ -56,8 +55,7 @@ void declare(CLI::App& app, const Option& option) {
   declared->option_text(option.choices.empty() ? option.value_name : join(option.choices, "|"));
   const bool many = std::holds_alternative<Strings*>(option.target);
   declared->multi_option_policy(many ? CLI::MultiOptionPolicy::TakeAll : CLI::MultiOptionPolicy::TakeLast);
-  if (many && !option.names.starts_with('-'))
-    declared->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
+  if (many && option.is_positional()) declared->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
 }
 
 std::string overview(const Syntax& program, const std::vector<Syntax>& commands) {
@@ -70,9 +68,8 @@ std::string overview(const Syntax& program, const std::vector<Syntax>& commands)
 }
 
 bool takes_value(const std::string& argument, const std::vector<Option>& options) {
-  return std::ranges::any_of(options, [&](const Option& option) {
-    return !std::holds_alternative<bool*>(option.target) && has(split(option.names, ','), argument);
-  });
+  return std::ranges::any_of(
+      options, [&](const Option& option) { return !option.is_flag() && has(split(option.names, ','), argument); });
 }
 
 // Removes the command's name, which options may precede.
@@ -104,7 +101,7 @@ std::function<void()> take_operands(Strings& arguments, const Syntax& command) {
   const auto mark = std::ranges::find(arguments, "--");
   for (const Option& option : command.options) {
     Strings* const* list = std::get_if<Strings*>(&option.target);
-    if (list == nullptr || option.names.starts_with('-') || mark == arguments.end()) continue;
+    if (list == nullptr || !option.is_positional() || mark == arguments.end()) continue;
     const Strings operands(mark + 1, arguments.end());
     // As from a script whose variable is empty.
     if (operands.empty() && option.value_name.starts_with("--"))

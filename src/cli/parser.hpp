@@ -11,10 +11,13 @@ struct Option {
   std::string names;  // "-o,--output"; a name without dashes is positional, and takes what follows "--"
   std::string value_name;
   std::string help;
-  std::variant<bool*, std::string*, std::optional<std::string>*, Strings*, double*, std::optional<double>*,
+  std::variant<bool*, std::string*, std::optional<std::string>*, Strings*, std::optional<double>*,
                std::optional<int>*>
       target;  // a number must be above zero
   Strings choices = {};
+
+  bool is_positional() const { return !names.starts_with('-'); }
+  bool is_flag() const { return std::holds_alternative<bool*>(target); }
 };
 
 struct Syntax {

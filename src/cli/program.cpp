@@ -11,12 +11,11 @@ namespace gpudoctor {
 namespace {
 
 Language language_of_locale(const Host& host) {
-  std::string locale;
+  std::optional<std::string> locale;
   for (const char* name : {"LC_ALL", "LC_MESSAGES", "LANG"}) {
-    if (locale.empty()) locale = host.variable(name).value_or("");
+    if (!locale) locale = host.nonempty_variable(name);
   }
-  if (locale.empty()) locale = system_locale();
-  return locale.starts_with("zh") ? Language::zh : Language::en;
+  return locale.value_or(system_locale()).starts_with("zh") ? Language::zh : Language::en;
 }
 
 int run_command(const Strings& arguments) {
@@ -32,10 +31,13 @@ int run_command(const Strings& arguments) {
                         {"--color", "WHEN", "When to use colour", &output.color, {"auto", "always", "never"}},
                         {"-v,--verbose", "", "Show every check, and log to stderr", &output.style.verbose},
                         {"-q,--quiet", "", "Print only what needs action", &output.style.quiet}}};
-  const auto commands = all_commands();
+  std::vector<std::unique_ptr<Command>> commands;
   std::vector<Syntax> syntaxes;
-  syntaxes.reserve(commands.size());
-  for (const auto& command : commands) syntaxes.push_back({command->name(), command->summary(), command->options()});
+  for (const auto make : {check_command, devices_command, bench_command, watch_command, explain_command, report_command,
+                          diff_command, plan_command, fleet_command, causes_command}) {
+    Command& command = *commands.emplace_back(make());
+    syntaxes.push_back({command.name(), command.summary(), command.options()});
+  }
 
   if (!arguments.empty() && arguments.front() == generate_flag) {
     print(Stream::out, generate(arguments.size() == 2 ? arguments.back() : "", program, syntaxes));

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "cli/attachment.hpp"
 #include "cli/check_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -47,7 +46,7 @@ class ReportCommand : public Command {
     Strings left_out;
     for (const Excerpt& log : logs) {
       report.attachments.push_back(attachment_of(log, judge_logs({log}, language), room));
-      if (report.attachments.back().shortened) std::ranges::move(texts_of({log}), std::back_inserter(left_out));
+      if (report.attachments.back().shortened) append(left_out, texts_of({log}));
     }
     const Judge judge = judge_in(language);
     report.notes.clear();

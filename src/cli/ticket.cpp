@@ -5,7 +5,6 @@
 #include "base/error.hpp"
 #include "base/pattern.hpp"
 #include "base/unicode.hpp"
-#include "cli/attachment.hpp"
 #include "report/load.hpp"
 #include "report/own_output.hpp"
 #include "rules/rules.hpp"

@@ -24,4 +24,10 @@ std::optional<std::string> failure_beside_reports(std::string text);
 // All that the inputs hold. A secret that is labelled anywhere in them is then known everywhere.
 Strings texts_of(const std::vector<Excerpt>& inputs);
 
+// A log as a report carries it.
+// At most `limit` bytes: first the lines that `judged`, the log's own diagnosis, rests on, then its end and its start.
+Attachment attachment_of(const Excerpt& log, const Report& judged, std::size_t limit);
+// And back, with the line numbers of the whole log.
+Excerpt excerpt_of(const Attachment& attachment);
+
 }  // namespace gpudoctor

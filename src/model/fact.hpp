@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -60,6 +61,13 @@ struct Fact : Origin {
   // Whether the value is known, or known not to exist.
   bool is_settled() const { return value || absence == Absence::not_present; }
   BareOrigin origin() const { return {*this}; }
+
+  // Another fact from the same source. Use derive() where the conversion can fail.
+  template <class Convert>
+  auto transform(Convert convert) const -> Fact<std::decay_t<std::invoke_result_t<Convert, const T&>>> {
+    if (!value) return origin();
+    return {std::invoke(convert, *value), source, line};
+  }
 };
 
 inline BareOrigin absent(Absence why, std::string source, std::string detail = {}) {

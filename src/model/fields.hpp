@@ -1,6 +1,7 @@
 // How a struct or an enum declares its members once, for JSON in both directions, the schema, diff and redaction.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -26,10 +27,17 @@
 namespace gpudoctor {
 
 std::string_view nth_name(std::string_view comma_separated, int index);
+std::optional<int> index_of_name(std::string_view comma_separated, std::string_view name);
 
 template <class Enum>
 std::string name_of(Enum value) {
   return std::string(nth_name(enum_names(value), static_cast<int>(value)));
+}
+
+template <class Enum>
+std::optional<Enum> enum_named(std::string_view name) {
+  const auto index = index_of_name(enum_names(Enum{}), name);
+  return index ? std::optional(static_cast<Enum>(*index)) : std::nullopt;
 }
 
 GPUDOCTOR_ENUM(Privacy, none, user_name, host_name, home_folder, uuid, serial_number, command_line)

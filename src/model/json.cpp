@@ -105,13 +105,6 @@ void decode_fact(const ParsedJson& json, const Type& type, void* fact, const Key
   decode_key(json, "detail", type_of<std::string>(), &origin.detail, path);
 }
 
-int decode_choice(const ParsedJson& json, std::string_view choices, const KeyPath& path) {
-  for (int index = 0; json.is_string() && !nth_name(choices, index).empty(); ++index) {
-    if (nth_name(choices, index) == json.get_ref<const std::string&>()) return index;
-  }
-  throw InputError(cat(path.text(), " should be one of ", choices));
-}
-
 void decode(const ParsedJson& json, const Type& type, void* value, const KeyPath& path) {
   switch (type.kind) {
     case Kind::boolean:
@@ -136,8 +129,9 @@ void decode(const ParsedJson& json, const Type& type, void* value, const KeyPath
       *static_cast<std::string*>(value) = json.get_ref<const std::string&>();
       return;
     case Kind::choice: {
-      const int index = decode_choice(json, type.choices, path);
-      std::memcpy(value, &index, sizeof index);
+      const auto index = index_of_name(type.choices, json.is_string() ? json.get<std::string>() : "");
+      if (!index) throw InputError(cat(path.text(), " should be one of ", type.choices));
+      std::memcpy(value, &*index, sizeof *index);
       return;
     }
     case Kind::optional:

@@ -15,11 +15,7 @@ std::map<int, double> dense_steps(const std::vector<Measurement>& measurements, 
 
 }  // namespace
 
-const DenseRace::Lap* DenseRace::at(int batch) const {
-  for (const Lap& lap : laps)
-    if (lap.batch == batch) return &lap;
-  return nullptr;
-}
+const DenseRace::Lap* DenseRace::at(int batch) const { return find_by(laps, &Lap::batch, batch); }
 
 std::optional<int> DenseRace::gpu_wins_from() const {
   std::optional<int> from;

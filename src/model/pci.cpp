@@ -23,16 +23,8 @@ std::optional<std::string> parse_pci_address(std::string_view text) {
 }
 
 Vendor vendor_of_pci_id(int vendor_id) {
-  switch (vendor_id) {
-    case 0x10de:
-      return Vendor::nvidia;
-    case 0x1002:
-      return Vendor::amd;
-    case 0x8086:
-      return Vendor::intel;
-    default:
-      return Vendor::other;
-  }
+  static const std::map<int, Vendor> vendors{{0x10de, Vendor::nvidia}, {0x1002, Vendor::amd}, {0x8086, Vendor::intel}};
+  return lookup(vendors, vendor_id).value_or(Vendor::other);
 }
 
 }  // namespace gpudoctor

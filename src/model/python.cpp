@@ -16,12 +16,11 @@ std::string normalised_name(std::string_view name) {
 }
 
 const Distribution* find_distribution(const Python& python, std::string_view name) {
-  if (!python.distributions) return nullptr;
-  return find_where(*python.distributions, [&](const Distribution& distribution) { return distribution.name == name; });
+  return python.distributions ? find_by(*python.distributions, &Distribution::name, name) : nullptr;
 }
 
 const Framework* find_framework(const std::vector<Framework>& frameworks, std::string_view name) {
-  return find_where(frameworks, [&](const Framework& framework) { return framework.name == name; });
+  return find_by(frameworks, &Framework::name, name);
 }
 
 }  // namespace gpudoctor

@@ -13,6 +13,13 @@ std::string_view nth_name(std::string_view comma_separated, int index) {
   return trim(comma_separated.substr(0, comma_separated.find(',')));
 }
 
+std::optional<int> index_of_name(std::string_view comma_separated, std::string_view name) {
+  for (int index = 0; !nth_name(comma_separated, index).empty(); ++index) {
+    if (nth_name(comma_separated, index) == name) return index;
+  }
+  return std::nullopt;
+}
+
 void reflection::add_field(Type& record, std::string_view names, const Type& type, const void* base,
                            const void* member) {
   const auto offset = static_cast<const char*>(member) - static_cast<const char*>(base);

@@ -41,12 +41,6 @@ const Type& type_of();
 
 namespace reflection {
 
-inline Type plain(Type::Kind kind) {
-  Type type;
-  type.kind = kind;
-  return type;
-}
-
 template <class Container>
 Container& as(const void* pointer) {
   return *static_cast<Container*>(const_cast<void*>(pointer));
@@ -58,22 +52,19 @@ std::vector<Type::Element> elements_of(std::optional<T>& slot) {
   return {{{}, &*slot}};
 }
 
-inline Type describe(bool*) { return plain(Type::Kind::boolean); }
-inline Type describe(int*) { return plain(Type::Kind::int32); }
-inline Type describe(std::int64_t*) { return plain(Type::Kind::int64); }
-inline Type describe(double*) { return plain(Type::Kind::real); }
-inline Type describe(std::string*) { return plain(Type::Kind::text); }
+inline Type describe(bool*) { return {Type::Kind::boolean}; }
+inline Type describe(int*) { return {Type::Kind::int32}; }
+inline Type describe(std::int64_t*) { return {Type::Kind::int64}; }
+inline Type describe(double*) { return {Type::Kind::real}; }
+inline Type describe(std::string*) { return {Type::Kind::text}; }
 
 template <Privacy privacy>
 Type describe(Private<privacy>*) {
-  Type type = plain(Type::Kind::text);
-  type.privacy = privacy;
-  return type;
+  return {Type::Kind::text, privacy};
 }
 
 inline Type describe(TextOrNull*) {
-  Type type = plain(Type::Kind::optional);
-  type.element = &type_of<std::string>();
+  Type type{.kind = Type::Kind::optional, .element = &type_of<std::string>()};
   type.elements = [](const void* slot) {
     std::string& text = as<TextOrNull>(slot);
     return text.empty() ? std::vector<Type::Element>() : std::vector<Type::Element>{{{}, &text}};
@@ -84,34 +75,29 @@ inline Type describe(TextOrNull*) {
 
 template <class Enum, std::enable_if_t<std::is_enum_v<Enum>, int> = 0>
 Type describe(Enum*) {
-  Type type = plain(Type::Kind::choice);
-  type.choices = enum_names(Enum{});
-  return type;
+  return {.kind = Type::Kind::choice, .choices = enum_names(Enum{})};
 }
 
 template <class T>
 Type describe(std::optional<T>*) {
-  Type type = plain(Type::Kind::optional);
-  type.element = &type_of<T>();
-  type.elements = [](const void* slot) { return elements_of(as<std::optional<T>>(slot)); };
-  type.add = [](void* slot, const std::string&) -> void* { return &as<std::optional<T>>(slot).emplace(); };
-  return type;
+  return {.kind = Type::Kind::optional,
+          .element = &type_of<T>(),
+          .elements = [](const void* slot) { return elements_of(as<std::optional<T>>(slot)); },
+          .add = [](void* slot, const std::string&) -> void* { return &as<std::optional<T>>(slot).emplace(); }};
 }
 
 template <class T>
 Type describe(Fact<T>*) {
-  Type type = plain(Type::Kind::fact);
-  type.element = &type_of<T>();
-  type.elements = [](const void* fact) { return elements_of(as<Fact<T>>(fact).value); };
-  type.add = [](void* fact, const std::string&) -> void* { return &as<Fact<T>>(fact).value.emplace(); };
-  type.origin = [](const void* fact) -> Origin& { return as<Fact<T>>(fact); };
-  return type;
+  return {.kind = Type::Kind::fact,
+          .element = &type_of<T>(),
+          .elements = [](const void* fact) { return elements_of(as<Fact<T>>(fact).value); },
+          .add = [](void* fact, const std::string&) -> void* { return &as<Fact<T>>(fact).value.emplace(); },
+          .origin = [](const void* fact) -> Origin& { return as<Fact<T>>(fact); }};
 }
 
 template <class T>
 Type describe(std::vector<T>*) {
-  Type type = plain(Type::Kind::list);
-  type.element = &type_of<T>();
+  Type type{.kind = Type::Kind::list, .element = &type_of<T>()};
   type.elements = [](const void* list) {
     std::vector<Type::Element> all;
     for (T& item : as<std::vector<T>>(list)) all.push_back({{}, &item});
@@ -124,8 +110,7 @@ Type describe(std::vector<T>*) {
 template <class T>
 Type describe(std::map<std::string, T>*) {
   using Map = std::map<std::string, T>;
-  Type type = plain(Type::Kind::map);
-  type.element = &type_of<T>();
+  Type type{.kind = Type::Kind::map, .element = &type_of<T>()};
   type.elements = [](const void* map) {
     std::vector<Type::Element> all;
     for (auto& [key, item] : as<Map>(map)) all.push_back({key, &item});
@@ -139,7 +124,7 @@ void add_field(Type& record, std::string_view names, const Type& type, const voi
 
 template <class Record, class = decltype(Record::field_names)>
 Type describe(Record*) {
-  Type type = plain(Type::Kind::record);
+  Type type{Type::Kind::record};
   Record sample{};
   Record::require_every_field(sample);
   sample.visit_fields([&]<class... Members>(Members&... members) {

@@ -54,6 +54,11 @@ std::wstring wide_path(const std::string& path) {
   return full->starts_with(LR"(\\)") ? LR"(\\?\UNC)" + full->substr(1) : LR"(\\?\)" + *full;
 }
 
+Handle open_shared(const std::string& path, DWORD access, DWORD flags) {
+  constexpr DWORD sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+  return own(::CreateFileW(wide_path(path).c_str(), access, sharing, nullptr, OPEN_EXISTING, flags, nullptr));
+}
+
 std::string error_text(DWORD error) {
   std::array<wchar_t, 512> text{};
   // In English where that is installed, since a report travels.
@@ -80,15 +85,9 @@ Origin absent_from_last_error(const std::string& source) {
 }
 
 Environment variables_in(std::wstring_view block) {
-  Environment variables;
-  for (const std::string& entry : split(narrow(block), '\0')) {
-    if (entry.empty()) break;
-    // A name may start with '=': the shell keeps each drive's current folder so.
-    const auto equals = entry.find('=', 1);
-    if (equals == std::string::npos) continue;
-    variables.emplace(os::fold_case(entry.substr(0, equals)), entry.substr(equals + 1));
-  }
-  return variables;
+  const std::string text = narrow(block);
+  return text.starts_with('\0') ? Environment()
+                                : parse_environment(split(text.substr(0, text.find(std::string(2, '\0'))), '\0'));
 }
 
 std::wstring environment_block(const Environment& environment) {

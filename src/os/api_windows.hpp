@@ -30,6 +30,8 @@ struct CloseOwned {
 };
 using Handle = std::unique_ptr<void, CloseOwned>;
 inline Handle own(HANDLE handle) { return Handle(handle == INVALID_HANDLE_VALUE ? nullptr : handle); }
+// Shares everything, so that looking never stands in the way of an installer, or of a program that writes its log.
+Handle open_shared(const std::string& path, DWORD access, DWORD flags = FILE_FLAG_BACKUP_SEMANTICS);
 
 std::string error_text(DWORD error = ::GetLastError());
 // Why the call that just failed gave no value.

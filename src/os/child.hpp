@@ -19,4 +19,7 @@ class Child {
 
 Fact<std::unique_ptr<Child>> start_child(const Launch& launch);
 
+// Set by the handlers of catch_interrupts().
+inline std::atomic<bool> interrupt_seen;
+
 }  // namespace gpudoctor::os

@@ -30,6 +30,5 @@ void write_file(const std::string& path, std::string_view content);
 // In a worker: keeps the real stdout for send_to_parent(), and turns what vendor code prints there to stderr.
 void reserve_stdout();
 void send_to_parent(std::string_view text);
-std::string read_standard_input();
 
 }  // namespace gpudoctor

@@ -154,14 +154,4 @@ void send_to_parent(std::string_view text) {
   if (!write_all(parent_channel, text)) ::TerminateProcess(::GetCurrentProcess(), 1);
 }
 
-std::string read_standard_input() {
-  std::string text;
-  std::array<char, 16384> buffer;
-  DWORD got = 0;
-  while (::ReadFile(::GetStdHandle(STD_INPUT_HANDLE), buffer.data(), buffer.size(), &got, nullptr) && got > 0) {
-    text.append(buffer.data(), got);
-  }
-  return text;
-}
-
 }  // namespace gpudoctor

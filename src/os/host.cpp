@@ -47,6 +47,17 @@ auto at_location(const Fact<std::string>& location, const std::string& path, Cal
 
 }  // namespace
 
+Environment parse_environment(const Strings& entries) {
+  Environment variables;
+  for (const std::string& entry : entries) {
+    // A name may start with '=': Windows' shell keeps each drive's current folder so.
+    const auto equals = entry.find('=', 1);
+    if (equals != std::string::npos)
+      variables.emplace(os::fold_case(entry.substr(0, equals)), entry.substr(equals + 1));
+  }
+  return variables;
+}
+
 Host Host::live() { return Host().with_environment(os::environment()); }
 
 Host Host::image(const std::string& root) {
@@ -75,8 +86,7 @@ Fact<std::string> Host::locate(const std::string& path) const {
       return walked.origin();
     return {path, path};
   }
-  return derive(resolve_within(root_, path),
-                [this](const std::string& inside) { return std::optional(root_ + inside); });
+  return resolve_within(root_, path).transform([this](const std::string& inside) { return root_ + inside; });
 }
 
 Fact<std::string> Host::read(const std::string& path, std::size_t limit) const {
@@ -84,8 +94,8 @@ Fact<std::string> Host::read(const std::string& path, std::size_t limit) const {
 }
 
 Fact<std::string> Host::read_line(const std::string& path) const {
-  return derive(read(path), [](std::string_view text) {
-    return std::optional(std::string(trim(text.substr(0, text.find_first_of(std::string_view("\n\0", 2))))));
+  return read(path).transform([](std::string_view text) {
+    return std::string(trim(text.substr(0, text.find_first_of(std::string_view("\n\0", 2)))));
   });
 }
 
@@ -130,6 +140,12 @@ Strings Host::glob(const std::string& pattern, const std::string& under) const {
   return paths;
 }
 
+Strings Host::glob_each(std::initializer_list<const char*> patterns, const std::string& under) const {
+  Strings paths;
+  for (const char* pattern : patterns) append(paths, glob(pattern, under));
+  return paths;
+}
+
 Fact<std::string> Host::read_link(const std::string& path) const {
   return at_location(locate(dir_name(path)), path,
                      [&path](const std::string& folder) { return os::read_link(cat(folder, '/', base_name(path))); });
@@ -148,9 +164,12 @@ Strings Host::steps_to(const std::string& path) const {
 }
 
 std::optional<std::string> Host::variable(const std::string& name) const {
-  const auto found = environment_.find(os::fold_case(name));
-  if (found == environment_.end()) return std::nullopt;
-  return found->second;
+  return lookup(environment_, os::fold_case(name));
+}
+
+std::optional<std::string> Host::nonempty_variable(const std::string& name) const {
+  const auto value = variable(name);
+  return value == "" ? std::nullopt : value;
 }
 
 Strings Host::search_path(const std::string& name) const {
@@ -163,7 +182,7 @@ Strings Host::search_path(const std::string& name) const {
 std::optional<std::string> Host::which(const std::string& program) const {
   for (const std::string& folder : search_path("PATH")) {
     for (const std::string& name : os::program_names(program)) {
-      std::string path = cat(folder.empty() ? "." : folder, folder.ends_with('/') ? "" : "/", name);
+      std::string path = path_in(folder.empty() ? "." : folder, name);
       if (const auto file = info(path); file && os::is_runnable(*file)) return path;
     }
   }

@@ -39,6 +39,8 @@ class File {
 // A path that a user or another program wrote, in Host's form: on Windows with '/' and without quotes.
 std::string portable_path(std::string_view path);
 bool is_absolute(std::string_view path);
+// From NAME=value texts; any other is passed over.
+Environment parse_environment(const Strings& entries);
 
 // A machine to look at: this one, or a tree that holds another. Paths are UTF-8, with '/', as that machine sees them.
 class Host {
@@ -70,13 +72,18 @@ class Host {
   Fact<Strings> list(const std::string& directory) const;
   // Existing paths, sorted. Any part of `pattern` may hold * and ?; `under` is taken literally and put before it.
   Strings glob(const std::string& pattern, const std::string& under = {}) const;
+  // The matches of one pattern after those of another.
+  Strings glob_each(std::initializer_list<const char*> patterns, const std::string& under = {}) const;
   Fact<std::string> read_link(const std::string& path) const;
   Fact<std::string> real_path(const std::string& path) const;
+  // The same, or the path as it is if it leads nowhere.
+  std::string resolved(const std::string& path) const { return real_path(path).value_or(path); }
   // Every folder, link and file on the way to an absolute path, as this process finds them.
   Strings steps_to(const std::string& path) const;
 
   const Environment& environment() const { return environment_; }
   std::optional<std::string> variable(const std::string& name) const;
+  std::optional<std::string> nonempty_variable(const std::string& name) const;
   // The entries of a variable such as PATH, empty ones included.
   Strings search_path(const std::string& name) const;
   std::optional<std::string> which(const std::string& program) const;

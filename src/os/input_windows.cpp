@@ -13,10 +13,7 @@ ByteReader open_input(const std::string& path) {
     const std::string portable = portable_path(path);
     if (Host::live().is_directory(portable))
       throw InputError(cat("cannot read ", name, ": it is a directory, not a file"));
-    // A log that its program is still writing opens only with every kind of sharing.
-    file = windows::own(::CreateFileW(windows::wide_path(portable).c_str(), GENERIC_READ,
-                                      FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr, OPEN_EXISTING,
-                                      FILE_FLAG_SEQUENTIAL_SCAN, nullptr));
+    file = windows::open_shared(portable, GENERIC_READ, FILE_FLAG_SEQUENTIAL_SCAN);
     if (!file) throw InputError(cat("cannot read ", name, ": ", windows::error_text()));
   }
   return [name, file](char* buffer, std::size_t size) -> std::size_t {
@@ -32,9 +29,7 @@ ByteReader open_input(const std::string& path) {
 
 bool is_same_file(const std::string& input, const std::string& other) {
   const auto identity = [](const std::string& path) -> std::optional<std::array<DWORD, 3>> {
-    const auto file = windows::own(::CreateFileW(windows::wide_path(portable_path(path)).c_str(), 0,
-                                                 FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
-                                                 OPEN_EXISTING, 0, nullptr));
+    const auto file = windows::open_shared(portable_path(path), 0, 0);
     const HANDLE handle = path == "-" ? ::GetStdHandle(STD_INPUT_HANDLE) : file.get();
     BY_HANDLE_FILE_INFORMATION about{};
     if (::GetFileType(handle) != FILE_TYPE_DISK || !::GetFileInformationByHandle(handle, &about)) return std::nullopt;

@@ -43,12 +43,9 @@ Fact<Descriptor> open_regular(const std::string& path, const Fact<FileInfo>& fil
 }  // namespace
 
 Environment environment() {
-  Environment variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (const char* equals = std::strchr(*entry, '='))
-      variables.emplace(std::string(*entry, equals - *entry), equals + 1);
-  }
-  return variables;
+  Strings entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  return parse_environment(entries);
 }
 
 std::string fold_case(const std::string& name) { return name; }

@@ -23,13 +23,6 @@ namespace {
 
 using namespace windows;
 
-// Shares everything, so that looking never stands in the way of an installer.
-Handle open_handle(const std::string& path, DWORD access) {
-  constexpr DWORD sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
-  return own(::CreateFileW(wide_path(path).c_str(), access, sharing, nullptr, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS,
-                           nullptr));
-}
-
 std::int64_t join_halves(DWORD high, DWORD low) { return static_cast<std::int64_t>(std::uint64_t{high} << 32 | low); }
 
 template <class Attributes>
@@ -81,7 +74,7 @@ Environment environment() {
 std::string fold_case(const std::string& name) {
   std::string upper = name;
   for (char& letter : upper) {
-    if (letter >= 'a' && letter <= 'z') letter += 'A' - 'a';
+    if (is_lower(letter)) letter += 'A' - 'a';
   }
   return upper;
 }
@@ -101,7 +94,7 @@ Fact<FileInfo> info(const std::string& path) {
   const bool listed = ::GetFileAttributesExW(wide_path(path).c_str(), GetFileExInfoStandard, &entry);
   const bool plain = entry.nFileSizeLow != 0 || (entry.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0;
   if (listed && plain && (entry.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) == 0) return {info_from(entry), path};
-  if (const Handle handle = open_handle(path, 0)) {
+  if (const Handle handle = open_shared(path, 0)) {
     BY_HANDLE_FILE_INFORMATION file{};
     if (::GetFileType(handle.get()) != FILE_TYPE_DISK) return {{.kind = FileKind::device}, path};
     if (!::GetFileInformationByHandle(handle.get(), &file)) return absent_from_last_error(path);
@@ -117,7 +110,7 @@ Fact<std::shared_ptr<File>> open(const std::string& path) {
   const auto file = info(path);
   if (!file) return file.origin();
   if (file->kind != FileKind::regular) return absent(Absence::failed, path, "not a regular file");
-  Handle handle = open_handle(path, GENERIC_READ);
+  Handle handle = open_shared(path, GENERIC_READ);
   if (!handle) return absent_from_last_error(path);
   return {std::make_shared<WindowsFile>(std::move(handle), file->size), path};
 }
@@ -136,7 +129,7 @@ Fact<std::string> read(const std::string& path, std::size_t limit) {
 
 Fact<Strings> list(const std::string& directory) {
   WIN32_FIND_DATAW entry{};
-  const std::wstring pattern = wide_path(directory + (directory.ends_with('/') ? "*" : "/*"));
+  const std::wstring pattern = wide_path(path_in(directory, "*"));
   const HANDLE search = ::FindFirstFileExW(pattern.c_str(), FindExInfoBasic, &entry, FindExSearchNameMatch, nullptr, 0);
   if (search == INVALID_HANDLE_VALUE) return absent_from_last_error(directory);
   Strings names;
@@ -153,7 +146,7 @@ Fact<std::string> read_link(const std::string& path) { return absent(Absence::un
 
 Fact<std::string> real_path(const std::string& path) {
   if (const auto found = info(path); !found) return found.origin();
-  const Handle handle = open_handle(path, 0);
+  const Handle handle = open_shared(path, 0);
   const auto resolved = text_from([&handle](wchar_t* text, DWORD size) {
     return handle ? ::GetFinalPathNameByHandleW(handle.get(), text, size, 0) : 0;
   });

@@ -1,7 +1,7 @@
-#include "os/output_posix.hpp"
-
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
@@ -16,11 +16,42 @@
 namespace gpudoctor {
 namespace {
 
+int parent_channel = -1;
+
+// From here on the signal does not end this process, and the call that raised it fails.
+// A handler, unlike SIG_IGN, is not passed on to the programs that this one starts.
+void survive(int signal) {
+  struct sigaction action {};
+  ::sigaction(signal, nullptr, &action);
+  if (action.sa_handler != SIG_DFL) return;
+  action.sa_handler = [](int) {};
+  ::sigaction(signal, &action, nullptr);
+}
+
+bool write_all(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = ::write(descriptor, text.data(), text.size());
+    if (written >= 0) {
+      text.remove_prefix(written);
+    } else if (errno == EAGAIN) {
+      pollfd writable{descriptor, POLLOUT, 0};
+      ::poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+[[noreturn]] void cannot_write(const std::string& path, int error) {
+  throw InputError(cat("cannot write ", path, ": ", std::strerror(error)));
+}
+
 // /dev/stdout and its like. Opening one anew would lose the position, and the appending, that the shell gave it.
 std::optional<int> descriptor_named_by(std::string path) {
   static const Pattern own(R"(^/(?:dev|proc/self)/fd/(\d{1,9})$)");
   for (int links = 0; links < 8; ++links) {
-    if (const auto number = own.capture(path)) return static_cast<int>(parse_int(*number).value_or(0));
+    if (const auto number = own.capture(path)) return int_or_zero(*number);
     const auto target = os::read_link(path);
     if (!target) break;
     path = target->starts_with('/') ? *target : cat(dir_name(path), '/', *target);
@@ -56,32 +87,23 @@ void overwrite(const std::string& path, const Descriptor& file, std::string_view
 
 }  // namespace
 
-// A handler, unlike SIG_IGN, is not passed on to the programs that this one starts.
-void survive(int signal) {
-  struct sigaction action {};
-  ::sigaction(signal, nullptr, &action);
-  if (action.sa_handler != SIG_DFL) return;
-  action.sa_handler = [](int) {};
-  ::sigaction(signal, &action, nullptr);
+void print(Stream stream, std::string_view text) {
+  survive(SIGPIPE);
+  const bool out = stream == Stream::out;
+  if (!write_all(out ? STDOUT_FILENO : STDERR_FILENO, text) && errno != EPIPE && out) cannot_write("the output", errno);
 }
 
-bool write_all(int descriptor, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(descriptor, text.data(), text.size());
-    if (written >= 0) {
-      text.remove_prefix(written);
-    } else if (errno == EAGAIN) {
-      pollfd writable{descriptor, POLLOUT, 0};
-      ::poll(&writable, 1, -1);
-    } else if (errno != EINTR) {
-      return false;
-    }
-  }
-  return true;
+void reserve_stdout() {
+  // A worker does not outlive a parent that is killed, and a driver's crash leaves no core file.
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core{0, 0};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  parent_channel = ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
-void cannot_write(const std::string& path, int error) {
-  throw InputError(cat("cannot write ", path, ": ", std::strerror(error)));
+void send_to_parent(std::string_view text) {
+  if (!write_all(parent_channel, text)) ::_exit(1);
 }
 
 void write_file(const std::string& path, std::string_view content) {

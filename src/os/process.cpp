@@ -75,6 +75,9 @@ Exit run_process(const Launch& launch) {
   }
 }
 
+bool interrupted() { return os::interrupt_seen; }
+void forget_interrupt() { os::interrupt_seen = false; }
+
 void in_parallel(const std::vector<std::function<void()>>& jobs) {
   std::vector<std::exception_ptr> failures(jobs.size());
   std::vector<std::thread> threads;

@@ -7,21 +7,18 @@
 #include <sys/wait.h>
 
 #include <array>
-#include <atomic>
 #include <csignal>
 
 #include "os/child.hpp"
 #include "os/descriptor_posix.hpp"
-#include "os/groups_posix.hpp"
 #include "os/os.hpp"
+#include "os/spawn_posix.hpp"
 
 namespace gpudoctor {
 namespace {
 
 // A process that hangs inside a driver may never die, so the wait for it has a limit too.
 constexpr double reaping_seconds = 0.2;
-
-std::atomic<bool> interrupt_seen;
 
 struct Channel {
   Descriptor ours;
@@ -37,16 +34,9 @@ Channel open_channel(bool to_child) {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-std::vector<char*> null_terminated(Strings& strings) {
-  std::vector<char*> pointers;
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 // Between fork and exec, so it allocates nothing. A session of its own keeps the child away from root's terminal.
-[[noreturn]] void become(const Account& owner, const std::array<Channel, 3>& channels, const char* program,
-                         char* const* argv, char* const* envp, int report) {
+void become(const Account& owner, const std::array<Channel, 3>& channels, const char* program,
+            const ExecArguments& exec) {
   ::setsid();
   for (int i = 0; i < 3; ++i) ::dup2(channels[i].theirs.get(), i);
   for (int descriptor = 3; descriptor < 4096; ++descriptor) ::fcntl(descriptor, F_SETFD, FD_CLOEXEC);
@@ -54,33 +44,20 @@ std::vector<char*> null_terminated(Strings& strings) {
   sigemptyset(&none);
   if (::chdir("/") == 0 && ::setgroups(0, nullptr) == 0 && ::setgid(owner.group) == 0 && ::setuid(owner.user) == 0 &&
       ::sigprocmask(SIG_SETMASK, &none, nullptr) == 0) {
-    ::execve(program, argv, envp);
+    ::execve(program, exec.argv.data(), exec.envp.data());
   }
-  const int error = errno;
-  ::_exit(::write(report, &error, sizeof error) > 0 ? 127 : 126);
 }
 
 // posix_spawn() cannot change the user. Returns an errno, as it does.
-int spawn_as(const Account& owner, const std::array<Channel, 3>& channels, char* const* argv, char* const* envp,
-             pid_t& pid) {
+int spawn_as(const Account& owner, const std::array<Channel, 3>& channels, const ExecArguments& exec, pid_t& pid) {
   // The owner may have no way into the folder that this program lies in.
-  const char* program = argv[0] == own_executable() ? "/proc/self/exe" : argv[0];
-  std::array<int, 2> ends{-1, -1};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return errno;
-  const Descriptor outcome(ends[0]);
-  pid = ::fork();
-  if (pid == 0) become(owner, channels, program, argv, envp, ends[1]);
-  int error = pid < 0 ? errno : 0;
-  ::close(ends[1]);
-  if (pid > 0 && ::read(outcome.get(), &error, sizeof error) > 0) ::waitpid(pid, nullptr, 0);
-  return error;
+  const char* program = exec.argv[0] == own_executable() ? "/proc/self/exe" : exec.argv[0];
+  return fork_and_exec(pid, [&] { become(owner, channels, program, exec); });
 }
 
 // Returns an errno.
 int spawn_in_own_group(const Launch& launch, const std::array<Channel, 3>& channels, pid_t& pid) {
-  Strings arguments = launch.arguments;
-  Strings variables;
-  for (const auto& [name, value] : launch.environment) variables.push_back(cat(name, '=', value));
+  const ExecArguments exec(launch.arguments, launch.environment);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (int i = 0; i < 3; ++i) posix_spawn_file_actions_adddup2(&actions, channels[i].theirs.get(), i);
@@ -90,13 +67,12 @@ int spawn_in_own_group(const Launch& launch, const std::array<Channel, 3>& chann
   sigset_t none;
   sigemptyset(&none);
   posix_spawnattr_setsigmask(&attributes, &none);
-  const std::vector<char*> argv = null_terminated(arguments);
-  const std::vector<char*> envp = null_terminated(variables);
   int error = 0;
   pid = start_group([&] {
     pid_t leader = 0;
-    error = launch.owner ? spawn_as(*launch.owner, channels, argv.data(), envp.data(), leader)
-                         : posix_spawn(&leader, argv.front(), &actions, &attributes, argv.data(), envp.data());
+    error = launch.owner
+                ? spawn_as(*launch.owner, channels, exec, leader)
+                : posix_spawn(&leader, exec.argv[0], &actions, &attributes, exec.argv.data(), exec.envp.data());
     return error == 0 ? leader : 0;
   });
   posix_spawnattr_destroy(&attributes);
@@ -124,7 +100,7 @@ void feed(Descriptor& to, std::string_view& rest) {
 std::string signal_name(int number) {
   static const std::map<int, std::string> names{{SIGSEGV, "SIGSEGV"}, {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},
                                                 {SIGILL, "SIGILL"},   {SIGFPE, "SIGFPE"},   {SIGKILL, "SIGKILL"}};
-  return names.contains(number) ? names.at(number) : cat("signal ", number);
+  return lookup(names, number).value_or(cat("signal ", number));
 }
 
 // Owns a child's process group. The child stays a zombie until the group is ended, so that its id cannot be reused.
@@ -189,14 +165,10 @@ Fact<std::unique_ptr<os::Child>> os::start_child(const Launch& launch) {
 
 void catch_interrupts() {
   struct sigaction action {};
-  action.sa_handler = [](int) { interrupt_seen = true; };
+  action.sa_handler = [](int) { os::interrupt_seen = true; };
   ::sigaction(SIGINT, &action, nullptr);
   ::sigaction(SIGTERM, &action, nullptr);
 }
-
-bool interrupted() { return interrupt_seen; }
-
-void forget_interrupt() { interrupt_seen = false; }
 
 std::string own_executable() {
   if (const auto path = os::real_path("/proc/self/exe")) return *path;

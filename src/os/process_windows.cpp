@@ -1,7 +1,6 @@
 #include <windows.h>
 
 #include <array>
-#include <atomic>
 
 #include "os/api_windows.hpp"
 #include "os/child.hpp"
@@ -15,8 +14,6 @@ using namespace windows;
 // Nameless pipes cannot be waited on, so they are polled, and large enough that the child does not wait meanwhile.
 constexpr DWORD pipe_bytes = 1 << 20;
 constexpr DWORD polling_milliseconds = 2;
-
-std::atomic<bool> interrupt_seen;
 
 struct Channel {
   Handle ours;
@@ -83,7 +80,7 @@ std::string exception_name(DWORD code) {
                                                   {EXCEPTION_ILLEGAL_INSTRUCTION, "illegal instruction"},
                                                   {EXCEPTION_STACK_OVERFLOW, "stack overflow"},
                                                   {STATUS_DLL_NOT_FOUND, "DLL not found"}};
-  return cat(names.contains(code) ? names.at(code) : "exception", " 0x", hex(code));
+  return cat(lookup(names, code).value_or("exception"), " 0x", hex(code));
 }
 
 // A child in a job object, which ends it and its own children even if this process is killed.
@@ -131,7 +128,7 @@ class Job : public os::Child {
 };
 
 BOOL WINAPI note_interrupt(DWORD event) {
-  interrupt_seen = true;
+  os::interrupt_seen = true;
   return event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT;
 }
 
@@ -151,10 +148,6 @@ Fact<std::unique_ptr<os::Child>> os::start_child(const Launch& launch) {
 }
 
 void catch_interrupts() { ::SetConsoleCtrlHandler(note_interrupt, TRUE); }
-
-bool interrupted() { return interrupt_seen; }
-
-void forget_interrupt() { interrupt_seen = false; }
 
 std::string own_executable() { return module_path(nullptr); }
 

@@ -128,7 +128,7 @@ Fact<std::vector<PnpDevice>> display_controllers() {
   std::vector<PnpDevice> found;
   const bool listed = for_each_device(L"PCI", [&found](DeviceReader& reader) {
     Strings ids = reader.texts(SPDRP_HARDWAREID);
-    for (std::string& id : reader.texts(SPDRP_COMPATIBLEIDS)) ids.push_back(std::move(id));
+    append(ids, reader.texts(SPDRP_COMPATIBLEIDS));
     if (!contains(lower(join(ids, " ")), "cc_03")) return;
     found.push_back({.ids = std::move(ids),
                      .name = reader.text(SPDRP_DEVICEDESC),

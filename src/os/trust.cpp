@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <set>
 
 #include "base/pattern.hpp"
 #include "os/os.hpp"
@@ -9,28 +10,21 @@
 namespace gpudoctor {
 namespace {
 
-struct TrustLedger {
-  std::mutex mutex;
-  Strings vouched_for;
-  Strings refused;
-};
-
-TrustLedger& trust_ledger() {
-  static TrustLedger ledger;
-  return ledger;
-}
+std::mutex trust_mutex;
+Strings trusted_places;
+std::set<std::string> refused_places;
 
 // A folder's own links are resolved, and a file's are not: a venv's python is a link to the system's.
 std::string settled_path(const Host& host, const std::string& path) {
-  if (host.is_directory(path)) return host.real_path(path).value_or(path);
-  return cat(host.real_path(dir_name(path)).value_or(dir_name(path)), '/', base_name(path));
+  if (host.is_directory(path)) return host.resolved(path);
+  return cat(host.resolved(dir_name(path)), '/', base_name(path));
 }
 
-bool is_vouched_for(const Host& host, const std::string& path) {
+bool is_marked_trusted(const Host& host, const std::string& path) {
   const std::string settled = settled_path(host, path);
-  const std::lock_guard lock(trust_ledger().mutex);
-  const Strings& named = trust_ledger().vouched_for;
-  return std::ranges::any_of(named, [&](const std::string& one) { return (settled + "/").starts_with(one + "/"); });
+  const std::lock_guard lock(trust_mutex);
+  return std::ranges::any_of(trusted_places,
+                             [&](const std::string& one) { return (settled + "/").starts_with(one + "/"); });
 }
 
 struct Place {
@@ -47,7 +41,7 @@ std::vector<Place> places_on_way_to(const Strings& files) {
     const Strings steps = is_absolute(file) ? host.steps_to(file) : Strings{};
     for (const std::string& step : steps) {
       os::Writers writers = os::writers_of(step, &step == &steps.back());
-      writers.others = writers.others && !is_vouched_for(host, file);
+      writers.others = writers.others && !is_marked_trusted(host, file);
       places.push_back({step, writers});
     }
   }
@@ -75,8 +69,8 @@ bool opens_devices(const Account& account, const Strings& patterns) {
 }
 
 void note_refused(const std::string& path) {
-  const std::lock_guard lock(trust_ledger().mutex);
-  add_once(trust_ledger().refused, path.empty() ? "." : path);
+  const std::lock_guard lock(trust_mutex);
+  refused_places.insert(path.empty() ? "." : path);
 }
 
 bool is_closed_to_others(const std::string& path, const std::optional<Account>& owner) {
@@ -104,15 +98,15 @@ void mark_trusted(const std::string& path) {
   const Host host = Host::live();
   const std::string found = contains(path, "/") || host.exists(path) ? path : host.which(path).value_or(path);
   const std::string settled = settled_path(host, found);
-  const std::lock_guard lock(trust_ledger().mutex);
-  trust_ledger().vouched_for.push_back(settled);
+  const std::lock_guard lock(trust_mutex);
+  trusted_places.push_back(settled);
 }
 
 Clearance clearance_for(const Strings& files, const Strings& devices) {
   if (!os::is_privileged()) return {};
   const std::vector<Place> places = places_on_way_to(files);
-  const auto owned = std::ranges::find_if(places, [](const Place& place) { return place.writers.owner.has_value(); });
-  const std::optional<unsigned> user = owned == places.end() ? std::nullopt : owned->writers.owner;
+  const Place* owned = find_where(places, [](const Place& place) { return place.writers.owner.has_value(); });
+  const std::optional<unsigned> user = owned ? owned->writers.owner : std::nullopt;
   auto obstacle = open_place(places, user);
   if (!obstacle && !user) return {};
   if (!obstacle && user) {
@@ -164,10 +158,8 @@ Environment safe_environment(Environment environment, const std::optional<Accoun
 }
 
 Strings untrusted_places_met() {
-  const std::lock_guard lock(trust_ledger().mutex);
-  Strings places = trust_ledger().refused;
-  std::ranges::sort(places);
-  return places;
+  const std::lock_guard lock(trust_mutex);
+  return {refused_places.begin(), refused_places.end()};
 }
 
 }  // namespace gpudoctor

@@ -62,13 +62,9 @@ std::vector<Change> changed_values(const Snapshot& before, const Snapshot& after
   for (const Snapshot* side : {&before, &after}) {
     for (const auto& entry : side->values) paths.insert(entry.first);
   }
-  const auto value_in = [](const Snapshot& side, const std::string& path) {
-    const auto found = side.values.find(path);
-    return found == side.values.end() ? std::nullopt : std::optional(found->second);
-  };
   std::vector<Change> changes;
   for (const std::string& path : paths) {
-    const Change change{path, value_in(before, path), value_in(after, path)};
+    const Change change{path, lookup(before.values, path), lookup(after.values, path)};
     if (change.before != change.after && before.knows(path) && after.knows(path)) changes.push_back(change);
   }
   return changes;
@@ -77,8 +73,7 @@ std::vector<Change> changed_values(const Snapshot& before, const Snapshot& after
 // A cause that the other report could not judge has neither come nor gone.
 void add_findings_as_changes(std::vector<Change>& changes, const Report& before, const Report& after) {
   const auto add = [&](const Finding& finding, const Report& other, bool is_new) {
-    const auto undecided_reasons = [&](const Undecided& doubt) { return doubt.id == finding.id; };
-    if (std::ranges::any_of(other.undecided, undecided_reasons)) return;
+    if (find_by(other.undecided, &Undecided::id, finding.id)) return;
     const bool on_card = finding.subject && finding.subject->starts_with("/device:");
     Change& change = changes.emplace_back(Change{cat("findings.", finding.id, on_card ? '.' + *finding.subject : "")});
     (is_new ? change.after : change.before) = name_of(finding.severity);
@@ -90,15 +85,13 @@ void add_findings_as_changes(std::vector<Change>& changes, const Report& before,
 }  // namespace
 
 std::vector<Finding> findings_only_in(const Report& report, const Report& other) {
-  std::vector<Finding> only = report.findings;
-  std::erase_if(only, [&](const Finding& finding) {
+  return erased_if(report.findings, [&](const Finding& finding) {
     const bool on_card = finding.subject && finding.subject->starts_with("/device:");
     return finding.severity == Severity::info || std::ranges::any_of(other.findings, [&](const Finding& twin) {
              return twin.id == finding.id && twin.severity == finding.severity &&
                     (!on_card || twin.subject == finding.subject);
            });
   });
-  return only;
 }
 
 std::vector<Change> changes_between(const Report& before, const Report& after) {
@@ -116,7 +109,7 @@ std::vector<Change> changes_between(const Report& before, const Report& after) {
   const auto rank = [](const Change& change) {
     return std::tuple(!change.suspect, place_of(change.path), change.path.starts_with("packages.nvidia-"));
   };
-  std::ranges::stable_sort(changes, [&](const Change& a, const Change& b) { return rank(a) < rank(b); });
+  std::ranges::stable_sort(changes, {}, rank);
   add_findings_as_changes(changes, before, after);
   return changes;
 }

@@ -59,8 +59,6 @@ Outline outline_of(std::string_view text) {
   return outline;
 }
 
-bool is_blank(std::string_view text) { return trim(text).empty(); }
-
 // Where an object may start that has a key of a report first, whichever way its keys were sorted.
 std::vector<std::string_view> openings_in(std::string_view text) {
   static const Pattern opening = [] {
@@ -107,11 +105,9 @@ Report read_report(const Outline& outline) {
   if (!outline.has_facts) throw InputError("the report has no facts");
   Report report;
   // A web page turns the indentation into non-breaking spaces.
-  if (contains(outline.text, "\n\xC2\xA0") || contains(outline.text, "\n \xC2\xA0")) {
-    read_json(replace_all(outline.text, "\xC2\xA0", " "), report_type(), &report);
-  } else {
-    read_json(outline.text, report_type(), &report);
-  }
+  const bool from_web_page = contains_any(outline.text, {"\n\xC2\xA0", "\n \xC2\xA0"});
+  read_json(from_web_page ? std::string_view(replace_all(outline.text, "\xC2\xA0", " ")) : outline.text, report_type(),
+            &report);
   return report;
 }
 
@@ -119,14 +115,14 @@ Report read_report(const Outline& outline) {
 
 std::vector<FoundReport> reports_in(std::string_view text) {
   std::vector<FoundReport> found;
-  if (!contains(text, "\"schema_version\"") && !contains(text, "\"facts\"")) return found;
+  if (!contains_any(text, {"\"schema_version\"", "\"facts\""})) return found;
   int unclosed = 0;
   std::size_t read_to = 0;
   for (const std::string_view brace : openings_in(text)) {
     const auto start = static_cast<std::size_t>(brace.data() - text.data());
     if (start < read_to) continue;
     const Outline outline = outline_of(text.substr(start));
-    const bool ours = outline.schema_version ? outline.familiar || is_blank(text.substr(0, start))
+    const bool ours = outline.schema_version ? outline.familiar || trim(text.substr(0, start)).empty()
                                              : outline.has_facts && !outline.closed;
     const std::size_t line_start = text.rfind('\n', start) + 1;
     if (ours) {
@@ -140,21 +136,20 @@ std::vector<FoundReport> reports_in(std::string_view text) {
 }
 
 bool holds_report(std::string_view text) {
-  return contains(text, page_mark) || contains(text, data_mark) || !reports_in(text).empty();
+  return contains_any(text, {page_mark, data_mark}) || !reports_in(text).empty();
 }
 
 Report load_report(std::string_view text) {
   if (text.size() > max_report_bytes)
     throw InputError(cat("the report is larger than ", format_bytes(max_report_bytes)));
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  text = trim(text);
+  text = trim(without_byte_order_mark(text));
   // A file as `report` wrote it needs no search.
   if (text.starts_with('{')) {
     const Outline whole = outline_of(text);
     if (whole.closed && whole.text.size() == text.size() && whole.has_facts) return read_report(whole);
   }
   const std::string json = find_report(text);
-  if (json.empty() && (contains(text, page_mark) || contains(text, data_mark))) {
+  if (json.empty() && contains_any(text, {page_mark, data_mark})) {
     throw InputError("the report is truncated: the data at its end is missing");
   }
   if (json.empty()) {

@@ -1,7 +1,6 @@
 #include "report/own_output.hpp"
 
 #include <algorithm>
-#include <functional>
 
 #include "base/pattern.hpp"
 #include "base/unicode.hpp"
@@ -73,19 +72,16 @@ bool is_report_footer(const std::string& line) {
   return footer.found_in(line);
 }
 
-bool in_some_language(const Message& message, const std::function<bool(const std::string&)>& test) {
-  return test(word(message, Language::en)) || test(word(message, Language::zh));
-}
-
 void add_finding(Log& log, const OwnHeadline& headline, const Origin& place) {
   const bool warning = headline.mark == "!" || headline.mark == "⚠";
   const bool error = headline.mark == "✗" || headline.mark == "❌";
   const std::string& title = headline.title;
-  if (!(warning || error) || in_some_language(say("render.ignored").with("title", ""),
-                                              [&](const std::string& end) { return title.ends_with(end); }))
-    return;
-  const bool likely = in_some_language(say("engine.likely").with("title", ""),
-                                       [&](const std::string& start) { return title.starts_with(start); });
+  if (!warning && !error) return;
+  bool likely = false;
+  for (const Language language : {Language::en, Language::zh}) {
+    if (title.ends_with(word(say("render.ignored").with("title", ""), language))) return;
+    likely = likely || title.starts_with(word(say("engine.likely").with("title", ""), language));
+  }
   log.quoted_findings.push_back({{headline.cause, printable(title), place.source, place.line}, warning, likely});
 }
 

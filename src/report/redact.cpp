@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "report/redaction/scrubber.hpp"
-#include "report/redaction/texts.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -30,12 +29,10 @@ Strings descriptions_in(const Facts& facts) {
 Report redact_within(const Report& original, Reach reach, const Judge& judge, const Strings& sources) {
   // The findings are worded afresh, and only the rest is scrubbed.
   Report kept{.facts = original.facts, .attachments = original.attachments};
-  Scrubber scrubber(Scope::everything, reach, descriptions_in(kept.facts));
-  scrubber.scrub(texts_in(kept), sources);
+  kept.redacted = scrub(texts_in(kept), sources, Scope::everything, reach, descriptions_in(kept.facts));
   kept.command = original.command;
   kept.ignored = original.ignored;
   kept.seconds = original.seconds;
-  kept.redacted = scrubber.kinds_removed();
   return judge(std::move(kept));
 }
 
@@ -60,12 +57,12 @@ Report redact(const Report& report, const Judge& judge, Language language, const
 }
 
 Report without_credentials(Report report, const Strings& sources) {
-  Scrubber(Scope::credentials, Reach::anywhere, {}).scrub(texts_in(report), sources);
+  scrub(texts_in(report), sources, Scope::credentials);
   return report;
 }
 
 std::string without_credentials(std::string text, const Strings& sources) {
-  Scrubber(Scope::credentials, Reach::anywhere, {}).scrub({{&text}}, sources);
+  scrub({{&text}}, sources, Scope::credentials);
   return text;
 }
 

@@ -1,5 +1,6 @@
 #include "report/schema.hpp"
 
+#include "base/resources.hpp"
 #include "model/reflect.hpp"
 #include "model/report.hpp"
 
@@ -72,28 +73,9 @@ std::string schema_of(const Type& type, const std::string& indent, bool in_facts
 }  // namespace
 
 std::string report_schema() {
-  return cat(R"({
-  "$schema": "https://json-schema.org/draft/2020-12/schema",
-  "$id": "urn:gpudoctor:report:)",
-             current_schema_version, R"(",
-  "title": "The JSON of every gpudoctor command",
-  "$comment": "Written by gpudoctor report --schema. Keys may be added within a schema version.",
-  "$defs": {
-    "fact": {
-      "description": "A value, or the reason for its absence. A fact that nobody collected is left out.",
-      "type": "object",
-      "oneOf": [{"required": ["value"]}, {"required": ["absent"]}],
-      "properties": {
-        "absent": )",
-             enum_of(enum_names(Absence{})), R"(,
-        "source": {"type": "string"},
-        "line": {"type": "integer"},
-        "detail": {"type": "string"}
-      }
-    }
-  },
-  )",
-             members_of(report_type(), "  ", false), "\n}\n");
+  std::string schema = replace_all(resource("src/report/schema.txt"), "@VERSION@", cat(current_schema_version));
+  schema = replace_all(schema, "@ABSENCES@", enum_of(enum_names(Absence{})));
+  return replace_all(schema, "@MEMBERS@", members_of(report_type(), "  ", false));
 }
 
 }  // namespace gpudoctor

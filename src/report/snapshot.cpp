@@ -75,8 +75,7 @@ class Stocktaker {
     for (const CudaToolkit& toolkit : whole("toolkit.installed", facts_.toolkits.installed)) {
       snapshot_.values["toolkit.installed." + toolkit.path] = toolkit.version;
     }
-    add("toolkit.active",
-        derive(facts_.toolkits.active, [](const CudaToolkit& used) { return std::optional(used.version); }));
+    add("toolkit.active", facts_.toolkits.active.transform(&CudaToolkit::version));
     add("toolkit.gcc", facts_.toolkits.gcc_version);
   }
 
@@ -86,8 +85,7 @@ class Stocktaker {
     add("driver.library_version", nvidia.library_version);
     add("driver.max_cuda", nvidia.cuda.version);
     add("driver.open_module", nvidia.open_module);
-    add("driver.libcuda_folder",
-        derive(nvidia.cuda.library, [](const std::string& path) { return std::optional(dir_name(path)); }));
+    add("driver.libcuda_folder", nvidia.cuda.library.transform(dir_name));
     add("driver.fabric_manager", nvidia.fabric_manager_running);
     add("driver.rocm", facts_.amd.rocm_version);
     add("driver.level_zero", facts_.intel.level_zero);

@@ -8,12 +8,10 @@
 #include "binary/bytes.hpp"
 #include "binary/fat_binary.hpp"
 #include "binary/linker_cache.hpp"
-#include "cli/attachment.hpp"
 #include "cli/requirements.hpp"
 #include "cli/ticket.hpp"
 #include "engine/diagnose.hpp"
 #include "model/json.hpp"
-#include "probes/fleet/array.hpp"
 #include "probes/fleet/splitter.hpp"
 #include "probes/logs/logs.hpp"
 #include "probes/programs/python/metadata.hpp"
@@ -118,7 +116,7 @@ void fuzz_fleet(std::string_view text) {
 
 void fuzz_secrets(std::string_view bytes) {
   std::string text(bytes);
-  Scrubber(Scope::everything, Reach::anywhere, {}).scrub({{&text}}, {});
+  scrub({{&text}}, {}, Scope::everything);
 }
 
 void fuzz_requirement(std::string_view text) { parse_demand(std::string(text)); }

@@ -3,7 +3,7 @@
 #include "probes/apis/cuda/cuda_api.hpp"
 #include "probes/apis/matcher.hpp"
 #include "probes/apis/nvidia.hpp"
-#include "probes/system/nvidia/files.hpp"
+#include "probes/system/nvidia/nvidia.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -18,7 +18,7 @@ void note_loaded_libcuda(Nvidia& nvidia) {
   if (!nvidia.cuda.library || !nvidia.libraries) return;
   const std::string& path = *nvidia.cuda.library;
   auto& copies = *nvidia.libraries;
-  auto loaded = std::ranges::find_if(copies, [&path](const DriverLibrary& copy) { return copy.path == path; });
+  auto loaded = std::ranges::find(copies, path, &DriverLibrary::path);
   if (loaded == copies.end())
     loaded = copies.insert(copies.begin(), {.path = path, .version = driver_version_of_file(path)});
   if (nvidia.cuda.status.is(stub_status)) loaded->kind = DriverLibraryKind::stub;

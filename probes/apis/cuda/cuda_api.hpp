@@ -26,7 +26,6 @@ struct CudaApi {
   std::optional<int> attribute(CUdevice device, CUdevice_attribute which) const;
 };
 
-Fact<Library> open_cuda_library();
 void cuda_worker(const std::string& request);
 std::unique_ptr<KernelBackend> open_cuda(const KernelJob& job);
 

@@ -3,7 +3,8 @@
 
 #include "base/resources.hpp"
 #include "probes/apis/cuda/cuda_api.hpp"
-#include "probes/bench/timed_calls.hpp"
+#include "probes/apis/vendor_library.hpp"
+#include "probes/bench/driver_calls.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -59,29 +60,23 @@ constexpr std::array<PtxModule, 10> ptx_modules{{
 }};
 constexpr std::uint32_t cuda_block_size = 256;
 
-void require_cuda(CUresult status, const char* call, std::string_view log = {}) {
-  if (status == CUDA_SUCCESS) return;
-  throw CannotMeasure(status == CUDA_ERROR_OUT_OF_MEMORY ? WhyUnmeasured::out_of_memory : WhyUnmeasured::failed,
-                      cat(call, " = ", static_cast<int>(status), log.empty() ? "" : ": ", log));
-}
-
 CUdeviceptr device_address(const void* handle) { return reinterpret_cast<CUdeviceptr>(handle); }
 
 class CudaBackend final : public KernelBackend {
  public:
-  CudaBackend(const Library& library, int ordinal, const std::function<void(int)>& on_context) : cuda_{{library}} {
-    call(cuda_.init, 0U);
-    call(cuda_.driver_version, &driver_);
-    call(cuda_.device_at, &device_, ordinal);
+  CudaBackend(const Library& library, int ordinal) : cuda_{{library}} {
+    calls_.make(cuda_.init, 0U);
+    calls_.make(cuda_.driver_version, &driver_);
+    calls_.make(cuda_.device_at, &device_, ordinal);
     capability_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                   attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     CUcontext context = nullptr;
     const CUresult status = cuda_.retain_context(&context, device_);
-    on_context(status);
-    require_cuda(status, cuda_.retain_context.symbol());
-    call(cuda_.set_context, context);
-    call(cuda_.create_event, &start_, 0U);
-    call(cuda_.create_event, &end_, 0U);
+    publish(BenchEvent{.context_status = status});
+    calls_.require(status, cuda_.retain_context.symbol());
+    calls_.make(cuda_.set_context, context);
+    calls_.make(cuda_.create_event, &start_, 0U);
+    calls_.make(cuda_.create_event, &end_, 0U);
   }
   // The modules and events go with the context.
   ~CudaBackend() override { cuda_.release_context(device_); }
@@ -89,7 +84,7 @@ class CudaBackend final : public KernelBackend {
   DeviceTraits traits() const override {
     std::size_t free = 0;
     std::size_t total = 0;
-    call(cuda_.memory_info, &free, &total);
+    calls_.make(cuda_.memory_info, &free, &total);
     return {.units = multiprocessors(),
             .cache_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
             .spare_bytes = static_cast<std::int64_t>(free / 2)};
@@ -104,10 +99,10 @@ class CudaBackend final : public KernelBackend {
   DeviceKernel load(KernelSet set, const std::string& name, std::uint32_t width) override {
     const PtxModule& module = *module_for(set);
     CUfunction function = nullptr;
-    call(cuda_.function, &function, compiled(module), name.c_str());
+    calls_.make(cuda_.function, &function, compiled(module), name.c_str());
     // Exactly as many blocks as fit at once, so that no multiprocessor is left with more than another.
     int resident = 0;
-    call(cuda_.occupancy, &resident, function, static_cast<int>(cuda_block_size), std::size_t{0});
+    calls_.make(cuda_.occupancy, &resident, function, static_cast<int>(cuda_block_size), std::size_t{0});
     return {.handle = std::shared_ptr<void>(function, [](void*) {}),
             .width = width,
             .chains = module.chains,
@@ -118,22 +113,22 @@ class CudaBackend final : public KernelBackend {
 
   Buffer allocate(std::size_t bytes) override {
     CUdeviceptr address = 0;
-    call(cuda_.allocate, &address, bytes);
+    calls_.make(cuda_.allocate, &address, bytes);
     return {reinterpret_cast<void*>(address), [this](void* handle) { cuda_.free(device_address(handle)); }};
   }
 
   Buffer allocate_pinned(std::size_t bytes) override {
     void* memory = nullptr;
-    call(cuda_.allocate_host, &memory, bytes);
+    calls_.make(cuda_.allocate_host, &memory, bytes);
     return {memory, [this](void* pinned) { cuda_.free_host(pinned); }};
   }
 
   void upload(const Buffer& to, const void* from, std::size_t bytes) override {
-    call(cuda_.upload, device_address(to.get()), from, bytes);
+    calls_.make(cuda_.upload, device_address(to.get()), from, bytes);
   }
 
   void download(void* to, const Buffer& from, std::size_t bytes) override {
-    call(cuda_.download, to, device_address(from.get()), bytes);
+    calls_.make(cuda_.download, to, device_address(from.get()), bytes);
   }
 
   void launch(const DeviceKernel& kernel, std::uint32_t items, KernelArguments arguments) override {
@@ -141,39 +136,33 @@ class CudaBackend final : public KernelBackend {
     std::size_t count = 0;
     for (const KernelArgument& argument : arguments)
       addresses.at(count++) = const_cast<std::uint64_t*>(&argument.bytes);
-    call(cuda_.launch, static_cast<CUfunction>(kernel.handle.get()), divide_up(items, kernel.group_size), 1U, 1U,
-         kernel.group_size, 1U, 1U, 0U, nullptr, addresses.data(), nullptr);
+    calls_.make(cuda_.launch, static_cast<CUfunction>(kernel.handle.get()), divide_up(items, kernel.group_size), 1U, 1U,
+                kernel.group_size, 1U, 1U, 0U, nullptr, addresses.data(), nullptr);
   }
 
-  void finish() override { call(cuda_.synchronize); }
+  void finish() override { calls_.make(cuda_.synchronize); }
 
   double time(const std::function<void()>& work) override {
     calls_.quietly(cuda_.launch.symbol(), [&] {
-      call(cuda_.record_event, start_, nullptr);
+      calls_.make(cuda_.record_event, start_, nullptr);
       work();
-      call(cuda_.record_event, end_, nullptr);
+      calls_.make(cuda_.record_event, end_, nullptr);
     });
-    call(cuda_.await_event, end_);
+    calls_.make(cuda_.await_event, end_);
     float milliseconds = 0;
-    call(cuda_.elapsed, &milliseconds, start_, end_);
+    calls_.make(cuda_.elapsed, &milliseconds, start_, end_);
     return milliseconds / 1e3;
   }
 
  private:
-  template <class Function, class... Arguments>
-  void call(const Function& function, Arguments... arguments) const {
-    require_cuda(calls_.make(function, arguments...), function.symbol());
-  }
-
   int attribute(CUdevice_attribute which) const { return cuda_.attribute(device_, which).value_or(0); }
   int multiprocessors() const { return std::max(attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), 1); }
 
   const PtxModule* module_for(KernelSet set) const {
-    for (const PtxModule& module : ptx_modules) {
+    return find_where(ptx_modules, [&](const PtxModule& module) {
       const bool fits_card = module.capability <= capability_ && capability_ <= module.last_capability;
-      if (module.set == set && fits_card && module.driver <= driver_) return &module;
-    }
-    return nullptr;
+      return module.set == set && fits_card && module.driver <= driver_;
+    });
   }
 
   CUmodule compiled(const PtxModule& module) {
@@ -185,7 +174,7 @@ class CudaBackend final : public KernelBackend {
     const std::string_view ptx = resource(cat("probes/bench/ptx/", module.file, ".ptx"));
     CUmodule result = nullptr;
     const CUresult status = cuda_.load_module(&result, ptx.data(), options.size(), options.data(), values.data());
-    require_cuda(status, cuda_.load_module.symbol(), trim(log.data()));
+    calls_.require(status, cuda_.load_module.symbol(), trim(log.data()));
     return loaded = result;
   }
 
@@ -196,16 +185,15 @@ class CudaBackend final : public KernelBackend {
   CUevent start_ = nullptr;
   CUevent end_ = nullptr;
   std::map<KernelSet, CUmodule> modules_;
-  TimedCalls calls_;
+  DriverCalls calls_{{CUDA_ERROR_OUT_OF_MEMORY}};
 };
 
 }  // namespace
 
 std::unique_ptr<KernelBackend> open_cuda(const KernelJob& job) {
-  const Fact<Library> library = open_cuda_library();
+  const Fact<Library> library = open_vendor_library(VendorLibrary::cuda);
   if (!library) throw CannotMeasure(WhyUnmeasured::failed, library.detail);
-  return std::make_unique<CudaBackend>(*library, job.ordinal,
-                                       [](int status) { publish(BenchEvent{.context_status = status}); });
+  return std::make_unique<CudaBackend>(*library, job.ordinal);
 }
 
 }  // namespace gpudoctor

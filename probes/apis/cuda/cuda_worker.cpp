@@ -62,10 +62,8 @@ std::optional<int> CudaApi::attribute(CUdevice device, CUdevice_attribute which)
   return device_attribute(&value, which, device) == CUDA_SUCCESS ? std::optional(value) : std::nullopt;
 }
 
-Fact<Library> open_cuda_library() { return open_vendor_library(library_names(VendorLibrary::cuda)); }
-
 void cuda_worker(const std::string& /*request*/) {
-  const Fact<Library> library = open_cuda_library();
+  const Fact<Library> library = open_vendor_library(VendorLibrary::cuda);
   Cuda seen{.library = path_of(library)};
   publish(seen);
   if (!library) return;

@@ -1,5 +1,6 @@
 // The CPU itself, on every usable thread.
 #include <new>
+#include <span>
 
 #include "os/process.hpp"
 #include "probes/apis/apis.hpp"
@@ -19,20 +20,18 @@ class NativeBackend final : public KernelBackend {
   DeviceTraits traits() const override { return traits_; }
 
   std::vector<std::uint32_t> widths(KernelSet set) const override {
-    for (const NativeKernel* kernel = kernels_.begin; kernel != kernels_.end; ++kernel)
-      if (kernel->set == set) return {kernel->width};
-    return {};
+    const NativeKernel* kernel = find_by(table_, &NativeKernel::set, set);
+    return kernel ? std::vector{kernel->width} : std::vector<std::uint32_t>();
   }
 
   DeviceKernel load(KernelSet set, const std::string& name, std::uint32_t width) override {
-    for (const NativeKernel* kernel = kernels_.begin; kernel != kernels_.end; ++kernel) {
-      if (kernel->set != set || kernel->name != name) continue;
-      return {.handle = std::make_shared<NativeKernel>(*kernel),
-              .width = width,
-              .chains = kernels_.chains,
-              .groups = static_cast<std::uint32_t>(traits_.units * 64)};
-    }
-    throw CannotMeasure(WhyUnmeasured::unsupported);
+    const auto* kernel =
+        find_where(table_, [&](const NativeKernel& one) { return one.set == set && one.name == name; });
+    if (!kernel) throw CannotMeasure(WhyUnmeasured::unsupported);
+    return {.handle = std::make_shared<NativeKernel>(*kernel),
+            .width = width,
+            .chains = kernels_.chains,
+            .groups = static_cast<std::uint32_t>(traits_.units * 64)};
   }
 
   Buffer allocate(std::size_t bytes) override {
@@ -61,6 +60,7 @@ class NativeBackend final : public KernelBackend {
  private:
   DeviceTraits traits_;
   NativeKernels kernels_;
+  std::span<const NativeKernel> table_{kernels_.begin, kernels_.end};
   ThreadPool threads_;
 };
 

@@ -64,7 +64,8 @@ struct NvmlApi {
   Query<unsigned*, void*> graphics_processes_v2{library, "nvmlDeviceGetGraphicsRunningProcesses_v2"};
 };
 
-Fact<Library> open_nvml_library();
+// Nothing if the library does not load or does not start.
+std::optional<NvmlApi> start_nvml();
 
 std::optional<std::string> read_pci_address(const NvmlApi& nvml, nvmlDevice_t device);
 Fact<std::int64_t> read_total_memory(const NvmlApi& nvml, nvmlDevice_t device);
@@ -82,5 +83,22 @@ Fact<Strings> read_clock_reasons(const NvmlApi& nvml, nvmlDevice_t device);
 void nvml_worker(const std::string& request);
 // Opens every card, and waits to be ended.
 void nvml_client_worker(const std::string& request);
+
+// Any query may be unsupported on a given card, which is not the same as zero.
+inline Origin nvml_failure(nvmlReturn_t status, const char* symbol) {
+  if (status == NVML_ERROR_NOT_SUPPORTED || status == NVML_ERROR_FUNCTION_NOT_FOUND)
+    return absent(Absence::unsupported, symbol);
+  const Absence why = status == NVML_ERROR_NO_PERMISSION ? Absence::no_permission : Absence::failed;
+  return absent(why, symbol, cat("error ", static_cast<int>(status)));
+}
+
+// Runs a query whose last argument receives a `Raw`.
+template <class Raw, class Value = Raw, class Query, class... Arguments>
+Fact<Value> ask_nvml(const Query& query, Arguments... arguments) {
+  Raw raw{};
+  if (const nvmlReturn_t status = query(arguments..., &raw); status != NVML_SUCCESS)
+    return nvml_failure(status, query.symbol());
+  return {static_cast<Value>(raw), query.symbol()};
+}
 
 }  // namespace gpudoctor

@@ -1,22 +1,15 @@
 // What NVML tells about the machine around a card.
 #include <algorithm>
 
-#include "probes/apis/nvml/nvml_query.hpp"
+#include "probes/apis/nvml/nvml_api.hpp"
 
 namespace gpudoctor {
 namespace {
 
-std::optional<Virtualization> virtualization_of(nvmlGpuVirtualizationMode_t mode) {
-  switch (mode) {
-    case NVML_GPU_VIRTUALIZATION_MODE_NONE:
-      return Virtualization::none;
-    case NVML_GPU_VIRTUALIZATION_MODE_PASSTHROUGH:
-      return Virtualization::passthrough;
-    case NVML_GPU_VIRTUALIZATION_MODE_VGPU:
-      return Virtualization::vgpu;
-    default:
-      return Virtualization::host;
-  }
+Virtualization virtualization_of(nvmlGpuVirtualizationMode_t mode) {
+  if (mode == NVML_GPU_VIRTUALIZATION_MODE_NONE) return Virtualization::none;
+  if (mode == NVML_GPU_VIRTUALIZATION_MODE_PASSTHROUGH) return Virtualization::passthrough;
+  return mode == NVML_GPU_VIRTUALIZATION_MODE_VGPU ? Virtualization::vgpu : Virtualization::host;
 }
 
 std::optional<FabricState> fabric_state_of(const nvmlGpuFabricInfo_t& fabric) {
@@ -47,7 +40,8 @@ Fact<bool> read_licensed(const NvmlApi& nvml, nvmlDevice_t handle) {
 }  // namespace
 
 void read_nvml_platform(const NvmlApi& nvml, nvmlDevice_t handle, NvmlDevice& device) {
-  device.virtualization = derive(ask_nvml<nvmlGpuVirtualizationMode_t>(nvml.virtualization, handle), virtualization_of);
+  device.virtualization =
+      ask_nvml<nvmlGpuVirtualizationMode_t>(nvml.virtualization, handle).transform(virtualization_of);
   if (device.virtualization.is(Virtualization::vgpu)) device.licensed = read_licensed(nvml, handle);
   device.fabric = derive(ask_nvml<nvmlGpuFabricInfo_t>(nvml.fabric, handle), fabric_state_of);
   device.c2c = derive(ask_nvml<nvmlC2cModeInfo_v1_t>(nvml.c2c, handle),

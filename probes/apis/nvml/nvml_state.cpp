@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "probes/apis/nvml/nvml_query.hpp"
+#include "probes/apis/nvml/nvml_api.hpp"
 #include "probes/apis/vendor_library.hpp"
 #include "probes/platform.hpp"
 
@@ -39,13 +39,17 @@ Fact<std::vector<GpuProcess>> list_gpu_processes(const ProcessQuery& query, std:
 }
 
 Fact<double> watts(const NvmlApi::Query<unsigned*>& query, nvmlDevice_t device) {
-  return derive(ask_nvml<unsigned>(query, device),
-                [](unsigned milliwatts) { return std::optional(milliwatts / 1000.0); });
+  return ask_nvml<unsigned>(query, device).transform([](unsigned milliwatts) { return milliwatts / 1000.0; });
 }
 
 }  // namespace
 
-Fact<Library> open_nvml_library() { return open_vendor_library(library_names(VendorLibrary::nvml)); }
+std::optional<NvmlApi> start_nvml() {
+  const Fact<Library> library = open_vendor_library(VendorLibrary::nvml);
+  if (!library) return std::nullopt;
+  const NvmlApi nvml{*library};
+  return nvml.init() == NVML_SUCCESS ? std::optional(nvml) : std::nullopt;
+}
 
 Fact<std::vector<GpuProcess>> read_gpu_processes(const NvmlApi& nvml, nvmlDevice_t device) {
   const auto list = [device](const ProcessQuery& newer, const ProcessQuery& bare) {
@@ -55,8 +59,7 @@ Fact<std::vector<GpuProcess>> read_gpu_processes(const NvmlApi& nvml, nvmlDevice
   if (!processes) return processes;
   for (GpuProcess drawing : list(nvml.graphics_processes_v2, nvml.graphics_processes).value_or({})) {
     drawing.compute = false;
-    const auto same = [&drawing](const GpuProcess& listed) { return listed.pid == drawing.pid; };
-    if (std::ranges::none_of(*processes, same)) processes->push_back(drawing);
+    if (!find_by(*processes, &GpuProcess::pid, drawing.pid)) processes->push_back(drawing);
   }
   return processes;
 }
@@ -77,12 +80,12 @@ Fact<Strings> read_clock_reasons(const NvmlApi& nvml, nvmlDevice_t device) {
       words("idle application_clocks power_cap hw_slowdown sync_boost sw_thermal hw_thermal power_brake display");
   const auto mask =
       ask_nvml<unsigned long long>(nvml.event_reasons ? nvml.event_reasons : nvml.throttle_reasons, device);
-  return derive(mask, [](unsigned long long bits) {
+  return mask.transform([](unsigned long long bits) {
     Strings reasons;
     for (std::size_t bit = 0; bit < by_bit.size(); ++bit) {
       if ((bits >> bit & 1) != 0) reasons.push_back(by_bit[bit]);
     }
-    return std::optional(reasons);
+    return reasons;
   });
 }
 

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "model/pci.hpp"
-#include "probes/apis/nvml/nvml_query.hpp"
+#include "probes/apis/nvml/nvml_api.hpp"
 #include "probes/apis/vendor_library.hpp"
 #include "probes/apis/worker.hpp"
 #include "probes/platform.hpp"
@@ -29,9 +29,9 @@ void read_nvml_identity(const NvmlApi& nvml, nvmlDevice_t handle, NvmlDevice& de
 }
 
 void read_nvml_modes(const NvmlApi& nvml, nvmlDevice_t handle, NvmlDevice& device) {
-  device.compute_mode = derive(ask_nvml<nvmlComputeMode_t>(nvml.compute_mode, handle), [](nvmlComputeMode_t mode) {
-    if (mode == NVML_COMPUTEMODE_DEFAULT) return std::optional(ComputeMode::shared);
-    return std::optional(mode == NVML_COMPUTEMODE_PROHIBITED ? ComputeMode::prohibited : ComputeMode::exclusive);
+  device.compute_mode = ask_nvml<nvmlComputeMode_t>(nvml.compute_mode, handle).transform([](auto mode) {
+    if (mode == NVML_COMPUTEMODE_DEFAULT) return ComputeMode::shared;
+    return mode == NVML_COMPUTEMODE_PROHIBITED ? ComputeMode::prohibited : ComputeMode::exclusive;
   });
   device.persistence = ask_nvml<nvmlEnableState_t, bool>(nvml.persistence, handle);
   unsigned current = 0;
@@ -115,7 +115,7 @@ Fact<std::int64_t> read_total_memory(const NvmlApi& nvml, nvmlDevice_t device) {
 }
 
 void nvml_worker(const std::string& /*request*/) {
-  const Fact<Library> library = open_nvml_library();
+  const Fact<Library> library = open_vendor_library(VendorLibrary::nvml);
   Nvml seen{.library = path_of(library)};
   publish(seen);
   if (!library) return;
@@ -130,7 +130,7 @@ void nvml_worker(const std::string& /*request*/) {
   const Fact<int> count = open_every_card(nvml);
   seen.start_seconds = {std::round((now() - start) * 10) / 10, nvml.init.symbol()};
   seen.confidential_ready = read_confidential_ready(nvml);
-  seen.devices = derive(count, [](int) { return std::optional(std::vector<NvmlDevice>()); });
+  seen.devices = count.transform([](int) { return std::vector<NvmlDevice>(); });
   const Host host = Host::live();
   for (int index = 0; index < count.value_or(0); ++index) {
     seen.devices->push_back(describe_nvml_device(nvml, host, index));
@@ -140,10 +140,7 @@ void nvml_worker(const std::string& /*request*/) {
 }
 
 void nvml_client_worker(const std::string& /*request*/) {
-  const Fact<Library> library = open_nvml_library();
-  if (!library) return;
-  const NvmlApi nvml{*library};
-  if (nvml.init() != NVML_SUCCESS || !open_every_card(nvml)) return;
+  if (const auto nvml = start_nvml(); !nvml || !open_every_card(*nvml)) return;
   for (;;) sleep_for(60);
 }
 

@@ -1,6 +1,5 @@
 // PyOpenCL's wheels read their own .libs beside the system's folder. conda-forge's loader reads only the
 // environment's folder, where the package ocl-icd-system puts a link to the system's (inducer/pyopencl, doc/misc.rst).
-#include <algorithm>
 
 #include "probes/apis/opencl/opencl.hpp"
 #include "probes/system/library_search.hpp"
@@ -21,8 +20,8 @@ std::optional<std::string> own_loader(const Host& host, const Framework& pyopenc
     const Strings copies = host.glob("libOpenCL*", pyopencl.source + folder);
     if (!copies.empty()) return copies.front();
   }
-  const auto loader = std::ranges::find(pyopencl.libraries, "libOpenCL.so.1", &NeededLibrary::name);
-  return loader != pyopencl.libraries.end() && loader->bundled ? loader->path : std::nullopt;
+  const NeededLibrary* loader = find_by(pyopencl.libraries, &NeededLibrary::name, "libOpenCL.so.1");
+  return loader && loader->bundled ? loader->path : std::nullopt;
 }
 
 }  // namespace
@@ -36,8 +35,7 @@ void probe_environment_opencl(const Host& host, Facts& facts) {
   EnvironmentOpencl& own = facts.opencl.environment.emplace(EnvironmentOpencl{.loader = *loader});
   const std::string folder = dir_name(own.loader);
   const bool of_wheel = folder.ends_with(".libs");
-  const bool redirected = !host.variable("OCL_ICD_VENDORS").value_or("").empty() ||
-                          !host.variable("OPENCL_VENDOR_PATH").value_or("").empty();
+  const bool redirected = host.nonempty_variable("OCL_ICD_VENDORS") || host.nonempty_variable("OPENCL_VENDOR_PATH");
   own.vendors = of_wheel ? pyopencl->source + "/.libs" : dir_name(folder) + "/etc/OpenCL/vendors";
   own.sees_system = of_wheel || redirected || host.is_directory(own.vendors + "/ocl-icd-system");
   if (!of_wheel && redirected) return;

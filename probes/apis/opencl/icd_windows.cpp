@@ -2,6 +2,7 @@
 // loader's part itself, as cl_khr_icd describes it.
 #include <algorithm>
 
+#include "base/resources.hpp"
 #include "probes/apis/opencl/opencl_api.hpp"
 #include "probes/apis/vendor_library.hpp"
 #include "probes/platform.hpp"
@@ -9,22 +10,9 @@
 namespace gpudoctor {
 namespace {
 
-// Each object of an ICD starts with a pointer to its functions. These are OpenCL 1.0's, in that table's order.
+// Each object of an ICD starts with a pointer to its functions.
 void* dispatched_function(cl_platform_id platform, const char* name) {
-  static const Strings order = words(
-      "clGetPlatformIDs clGetPlatformInfo clGetDeviceIDs clGetDeviceInfo clCreateContext clCreateContextFromType "
-      "clRetainContext clReleaseContext clGetContextInfo clCreateCommandQueue clRetainCommandQueue "
-      "clReleaseCommandQueue clGetCommandQueueInfo clSetCommandQueueProperty clCreateBuffer clCreateImage2D "
-      "clCreateImage3D clRetainMemObject clReleaseMemObject clGetSupportedImageFormats clGetMemObjectInfo "
-      "clGetImageInfo clCreateSampler clRetainSampler clReleaseSampler clGetSamplerInfo clCreateProgramWithSource "
-      "clCreateProgramWithBinary clRetainProgram clReleaseProgram clBuildProgram clUnloadCompiler clGetProgramInfo "
-      "clGetProgramBuildInfo clCreateKernel clCreateKernelsInProgram clRetainKernel clReleaseKernel clSetKernelArg "
-      "clGetKernelInfo clGetKernelWorkGroupInfo clWaitForEvents clGetEventInfo clRetainEvent clReleaseEvent "
-      "clGetEventProfilingInfo clFlush clFinish clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer "
-      "clEnqueueReadImage clEnqueueWriteImage clEnqueueCopyImage clEnqueueCopyImageToBuffer "
-      "clEnqueueCopyBufferToImage clEnqueueMapBuffer clEnqueueMapImage clEnqueueUnmapMemObject "
-      "clEnqueueNDRangeKernel clEnqueueTask clEnqueueNativeKernel clEnqueueMarker clEnqueueWaitForEvents "
-      "clEnqueueBarrier ");
+  static const Strings order = words_of_data("probes/apis/opencl/dispatch-order.txt");
   const auto found = std::ranges::find(order, name);
   if (platform == nullptr || found == order.end()) return nullptr;
   return (*reinterpret_cast<void***>(platform))[found - order.begin()];

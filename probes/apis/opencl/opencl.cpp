@@ -2,7 +2,6 @@
 
 #include "os/os.hpp"
 #include "probes/apis/matcher.hpp"
-#include "probes/apis/opencl/opencl_api.hpp"
 #include "probes/platform.hpp"
 #include "probes/system/library_search.hpp"
 
@@ -15,6 +14,23 @@ struct IcdProbe {
   Opencl seen;
   std::optional<StuckCall> stuck;
 };
+
+Clearance clearance_for_icd(const Host& host, const Icd& icd) {
+  if (!os::is_privileged()) return {};
+  Strings files;
+  if (contains(icd.file, "/")) files.push_back(icd.file);
+  if (const auto library = LibrarySearch(host).find(icd.library)) files.push_back(*library);
+  return clearance_for(files, gpu_nodes());
+}
+
+// In which the loader sees this ICD and no other.
+// ocl-icd takes a file in OCL_ICD_VENDORS and ignores OCL_ICD_FILENAMES; Khronos's loader does the opposite.
+Environment environment_for_icd(const Host& host, const Icd& icd) {
+  Environment environment = host.environment();
+  if (icd.file != "OCL_ICD_VENDORS") environment["OCL_ICD_VENDORS"] = icd.file;
+  environment["OCL_ICD_FILENAMES"] = icd.library;
+  return environment;
+}
 
 IcdProbe try_icd(const Host& host, Icd& icd, double deadline) {
   IcdProbe probe;
@@ -139,22 +155,6 @@ std::optional<Route> opencl_route(const Host& host, const Facts& facts, const De
 void predict_load_error(Icd& icd, const Fact<std::string>& library) {
   if (library) return;
   icd.load_error = {cat(icd.library, ": ", library.is_absent() ? "no such file" : library.detail), icd.file};
-}
-
-Clearance clearance_for_icd(const Host& host, const Icd& icd) {
-  if (!os::is_privileged()) return {};
-  Strings files;
-  if (contains(icd.file, "/")) files.push_back(icd.file);
-  if (const auto library = LibrarySearch(host).find(icd.library)) files.push_back(*library);
-  return clearance_for(files, gpu_nodes());
-}
-
-// ocl-icd takes a file in OCL_ICD_VENDORS and ignores OCL_ICD_FILENAMES; Khronos's loader does the opposite.
-Environment environment_for_icd(const Host& host, const Icd& icd) {
-  Environment environment = host.environment();
-  if (icd.file != "OCL_ICD_VENDORS") environment["OCL_ICD_VENDORS"] = icd.file;
-  environment["OCL_ICD_FILENAMES"] = icd.library;
-  return environment;
 }
 
 Api opencl_api() {

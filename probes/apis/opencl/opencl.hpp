@@ -12,8 +12,6 @@ void predict_load_error(Icd& icd, const Fact<std::string>& library);
 
 // Takes an Icd as JSON, or nothing to try the loader alone, and publishes an Opencl.
 void opencl_worker(const std::string& request);
-// How its worker may run.
-Clearance clearance_for_icd(const Host& host, const Icd& icd);
 std::unique_ptr<KernelBackend> open_opencl(const KernelJob& job);
 
 }  // namespace gpudoctor

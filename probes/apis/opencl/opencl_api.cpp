@@ -44,7 +44,7 @@ std::string OpenclApi::text(cl_device_id device, cl_device_info key) const {
 }
 
 Fact<Library> open_opencl_loader() {
-  Fact<Library> loader = open_vendor_library(library_names(VendorLibrary::opencl));
+  Fact<Library> loader = open_vendor_library(VendorLibrary::opencl);
   if (loader) confine_to_chosen_icd(*loader);
   return loader;
 }

@@ -36,7 +36,4 @@ struct OpenclApi {
 
 Fact<Library> open_opencl_loader();
 
-// The environment in which the loader sees this ICD and no other.
-Environment environment_for_icd(const Host& host, const Icd& icd);
-
 }  // namespace gpudoctor

@@ -6,17 +6,10 @@
 #include "os/process.hpp"
 #include "probes/apis/opencl/opencl.hpp"
 #include "probes/apis/opencl/opencl_compute_api.hpp"
-#include "probes/bench/timed_calls.hpp"
+#include "probes/bench/driver_calls.hpp"
 
 namespace gpudoctor {
 namespace {
-
-void require_opencl(cl_int status, const char* call, std::string_view log = {}) {
-  if (status == CL_SUCCESS) return;
-  const bool memory = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
-  throw CannotMeasure(memory ? WhyUnmeasured::out_of_memory : WhyUnmeasured::failed,
-                      cat(call, " = ", status, log.empty() ? "" : ": ", log));
-}
 
 // The precision of an arithmetic set; 0 for the others.
 int bits_of(KernelSet set) {
@@ -29,7 +22,7 @@ class OpenclBackend final : public KernelBackend {
       : cl_{{loader}}, traits_(known) {
     const auto platforms = cl_.platforms();
     const auto devices = platform < platforms.size() ? cl_.devices(platforms[platform]) : std::vector<cl_device_id>();
-    if (device >= devices.size()) require_opencl(CL_DEVICE_NOT_FOUND, cl_.device_ids.symbol());
+    if (device >= devices.size()) calls_.require(CL_DEVICE_NOT_FOUND, cl_.device_ids.symbol());
     device_ = devices[device];
     const std::vector<cl_context_properties> properties{
         CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platforms[platform]), 0};
@@ -58,7 +51,7 @@ class OpenclBackend final : public KernelBackend {
   DeviceKernel load(KernelSet set, const std::string& name, std::uint32_t width) override {
     const auto kernel = own(create(cl_.create_kernel, program(set, width), name.c_str()), cl_.release_kernel);
     std::size_t most = 1;
-    call(cl_.group_info, kernel.get(), device_, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, nullptr);
+    calls_.make(cl_.group_info, kernel.get(), device_, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, nullptr);
     // How many groups fit on a compute unit is unknown, so there are enough for the last wave not to matter.
     return {.handle = kernel,
             .width = width,
@@ -82,28 +75,28 @@ class OpenclBackend final : public KernelBackend {
 
   void upload(const Buffer& to, const void* from, std::size_t bytes) override {
     copied_ = true;
-    call(cl_.write, queue_.get(), static_cast<cl_mem>(to.get()), CL_TRUE, 0U, bytes, from, 0U, nullptr, nullptr);
+    calls_.make(cl_.write, queue_.get(), static_cast<cl_mem>(to.get()), CL_TRUE, 0U, bytes, from, 0U, nullptr, nullptr);
   }
 
   void download(void* to, const Buffer& from, std::size_t bytes) override {
     copied_ = true;
-    call(cl_.read, queue_.get(), static_cast<cl_mem>(from.get()), CL_TRUE, 0U, bytes, to, 0U, nullptr, nullptr);
+    calls_.make(cl_.read, queue_.get(), static_cast<cl_mem>(from.get()), CL_TRUE, 0U, bytes, to, 0U, nullptr, nullptr);
   }
 
   void launch(const DeviceKernel& kernel, std::uint32_t items, KernelArguments arguments) override {
     const auto handle = static_cast<cl_kernel>(kernel.handle.get());
     cl_uint index = 0;
     for (const KernelArgument& argument : arguments)
-      call(cl_.set_argument, handle, index++, argument.size, &argument.bytes);
+      calls_.make(cl_.set_argument, handle, index++, argument.size, &argument.bytes);
     const std::size_t local = kernel.group_size;
     const std::size_t global = local * divide_up(items, kernel.group_size);
     cl_event event = nullptr;
-    call(cl_.launch, queue_.get(), handle, 1U, nullptr, &global, &local, 0U, nullptr, &event);
+    calls_.make(cl_.launch, queue_.get(), handle, 1U, nullptr, &global, &local, 0U, nullptr, &event);
     last_ = {event, [this](cl_event done) { cl_.release_event.unannounced(done); }};
     if (!first_) first_ = last_;
   }
 
-  void finish() override { call(cl_.finish, queue_.get()); }
+  void finish() override { calls_.make(cl_.finish, queue_.get()); }
 
   double time(const std::function<void()>& work) override {
     finish();
@@ -127,16 +120,10 @@ class OpenclBackend final : public KernelBackend {
   using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
   template <class Function, class... Arguments>
-  void call(const Function& function, Arguments... arguments) const {
-    require_opencl(calls_.make(function, arguments...), function.symbol());
-  }
-
-  template <class Function, class... Arguments>
-  static std::invoke_result_t<Function, Arguments..., cl_int*> create(const Function& function,
-                                                                      Arguments... arguments) {
+  std::invoke_result_t<Function, Arguments..., cl_int*> create(const Function& function, Arguments... arguments) const {
     cl_int status = CL_INVALID_OPERATION;
     const auto handle = function(arguments..., &status);
-    require_opencl(status, function.symbol());
+    calls_.require(status, function.symbol());
     return handle;
   }
 
@@ -184,7 +171,7 @@ class OpenclBackend final : public KernelBackend {
     const auto made = own(create(cl_.create_program, context_.get(), 1U, &text, nullptr), cl_.release_program);
     const std::string options = cat("-w -D WIDTH=", width, " -D BITS=", bits_of(set), " -D CHAINS=", chains());
     const cl_int status = cl_.build(made.get(), 1, &device_, options.c_str(), nullptr, nullptr);
-    if (status != CL_SUCCESS) require_opencl(status, cl_.build.symbol(), build_log(made.get()));
+    if (status != CL_SUCCESS) calls_.require(status, cl_.build.symbol(), build_log(made.get()));
     kept = made;
     return kept.get();
   }
@@ -215,7 +202,7 @@ class OpenclBackend final : public KernelBackend {
   Owned<cl_event> first_;  // of the launches being timed
   Owned<cl_event> last_;
   bool copied_ = false;
-  TimedCalls calls_;
+  DriverCalls calls_{{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY}};
 };
 
 }  // namespace

@@ -6,10 +6,9 @@ namespace gpudoctor {
 namespace {
 
 bool may_open(const Facts& facts, const std::string& path) {
-  for (const DeviceNode& node : facts.system.device_nodes.value_or({})) {
-    if (node.path == path) return node.access == NodeAccess::allowed;
-  }
-  return !facts.system.device_nodes;
+  if (!facts.system.device_nodes) return true;
+  const DeviceNode* node = find_by(*facts.system.device_nodes, &DeviceNode::path, path);
+  return node && node->access == NodeAccess::allowed;
 }
 
 void merge_kfd(const Facts& facts, std::vector<Device>& cards, Device& /*cpu*/) {

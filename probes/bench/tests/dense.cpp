@@ -1,5 +1,5 @@
 // The host's side of ../source/dense.cl.
-#include "probes/bench/tests/dense.hpp"
+#include "probes/bench/tests/test.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -24,8 +24,6 @@ class DenseTest final : public BenchTest {
     for (std::size_t layer = 0; layer < model.layers(); ++layer) add_layer(layer);
     make_batch();
   }
-
-  TestShape shape() const override { return {}; }
 
   double run(std::uint32_t steps) override {
     rate_ = rate_ < 2 ? rate_ + 0.25F : 1;

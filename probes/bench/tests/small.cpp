@@ -17,8 +17,6 @@ class LaunchTest final : public BenchTest {
     device.upload(counter_, &ticks_, sizeof ticks_);
   }
 
-  TestShape shape() const override { return {}; }
-
   double run(std::uint32_t rounds) override {
     double seconds = 0;
     device_.time([&] {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "probes/bench/backend.hpp"
+#include "probes/bench/tests/dense_model.hpp"
 
 namespace gpudoctor {
 
@@ -24,7 +25,7 @@ struct TestShape {
 class BenchTest {
  public:
   virtual ~BenchTest() = default;
-  virtual TestShape shape() const = 0;
+  virtual TestShape shape() const { return {}; }
   // Runs with inputs that no earlier run had, and returns the seconds that the device took.
   virtual double run(std::uint32_t rounds) = 0;
   // Compares the last run with an answer found another way. Throws WrongResult.
@@ -39,6 +40,9 @@ std::unique_ptr<BenchTest> memory_test(KernelBackend& device, std::uint32_t widt
 std::unique_ptr<BenchTest> transfer_test(KernelBackend& device, Direction direction, bool pinned);
 std::unique_ptr<BenchTest> launch_test(KernelBackend& device);
 std::unique_ptr<BenchTest> exp_test(KernelBackend& device);
+// A round is one training step: the batch goes up, passes forward and back, the weights are updated, and the errors
+// come down.
+std::unique_ptr<BenchTest> dense_test(KernelBackend& device, const DenseModel& model, std::uint32_t batch);
 
 // Downloads `count` words and compares each with `expected(index)`.
 template <class Expected>

@@ -1,4 +1,4 @@
-#include "probes/programs/python/import_path.hpp"
+#include "probes/programs/python/interpreter.hpp"
 
 #include "knowledge/packages.hpp"
 #include "probes/programs/python/metadata.hpp"
@@ -9,7 +9,7 @@ namespace {
 class ImportPathBuilder {
  public:
   ImportPathBuilder(const Host& host, const Interpreter& interpreter)
-      : host_(host), interpreter_(interpreter), version_(Version(interpreter.version.value_or("")).first(2)) {}
+      : host_(host), interpreter_(interpreter), version_(interpreter.release()) {}
 
   ImportPath build() {
     if (interpreter_.kind == EnvironmentKind::embedded) {
@@ -26,15 +26,13 @@ class ImportPathBuilder {
   }
 
  private:
-  std::optional<std::string> add_folder(const std::string& folder) {
+  void add_folder(const std::string& folder) {
     const auto real = host_.real_path(folder);
     if (folder.starts_with(interpreter_.prefix + "/")) {
       const Origin look = real ? host_.list(*real).origin() : real.origin();
       if (look.absence == Absence::no_permission) path_.closed = look;
     }
-    if (!real || !host_.is_directory(*real) || has(path_.folders, *real)) return {};
-    path_.folders.push_back(*real);
-    return *real;
+    if (real && host_.is_directory(*real)) add_once(path_.folders, *real);
   }
 
   // A .pth file lists folders. Its lines of code are not run, but the finder of an editable install is read.
@@ -87,7 +85,7 @@ class ImportPathBuilder {
   }
 
   void add_user_site() {
-    if (!host_.variable("PYTHONNOUSERSITE").value_or("").empty()) return;
+    if (host_.nonempty_variable("PYTHONNOUSERSITE")) return;
     const bool windows = interpreter_.windows_layout;
     const auto home = host_.variable(windows ? "APPDATA" : "HOME");
     const auto chosen = host_.variable("PYTHONUSERBASE");

@@ -23,16 +23,16 @@ ImportTest import_test_of(const Exit& exit) {
     }
   }
   if (trial.output.size() > most_lines) trial.output.erase(trial.output.begin(), trial.output.end() - most_lines);
-  if (told.contains("version")) trial.version = told["version"];
-  if (told.contains("device")) trial.device = told["device"];
-  for (const ImportResult result : {ImportResult::ran_on_gpu, ImportResult::cpu_only, ImportResult::wrong_result}) {
-    if (told["result"] != name_of(result)) continue;
-    trial.result = result;
+  trial.version = lookup(told, "version");
+  trial.device = lookup(told, "device");
+  // The script names a result only when it has run to its end.
+  if (const auto result = enum_named<ImportResult>(told["result"])) {
+    trial.result = *result;
     return trial;
   }
   if (exit.how == Exit::How::crashed) trial.result = ImportResult::crashed;
   if (exit.how == Exit::How::timed_out || exit.how == Exit::How::interrupted) trial.result = ImportResult::timed_out;
-  trial.error = told.contains("error") ? told["error"] : exit.detail;
+  trial.error = lookup(told, "error").value_or(exit.detail);
   return trial;
 }
 

@@ -1,11 +1,11 @@
 #include "probes/programs/python/inspection.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "binary/fat_binary.hpp"
 #include "knowledge/gpu_code.hpp"
-#include "knowledge/packages.hpp"
-#include "probes/system/amd/targets.hpp"
+#include "probes/system/amd/amd.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -55,16 +55,11 @@ std::string Inspection::text(const std::string& file) {
   return content.value_or("");
 }
 
-std::optional<Dependency> Inspection::requirement(std::string_view pattern) const {
-  if (!distribution || !distribution->dependencies) return {};
-  for (const Dependency& dependency : *distribution->dependencies) {
-    if (wildcard_match(pattern, dependency.name)) return dependency;
-  }
-  return {};
-}
-
 void Inspection::expect_required_cudnn() {
-  const Version least = lower_bound_of(requirement("nvidia-cudnn-cu*").value_or(Dependency{}).specifier);
+  if (!distribution || !distribution->dependencies) return;
+  const auto is_cudnn = [](const Dependency& one) { return one.name.starts_with("nvidia-cudnn-cu"); };
+  const Dependency* cudnn = find_where(*distribution->dependencies, is_cudnn);
+  const Version least = cudnn ? lower_bound_of(cudnn->specifier) : Version();
   if (least) framework.cudnn_version = least.first(3).text();
 }
 
@@ -76,10 +71,8 @@ std::shared_ptr<const Module> Inspection::load_file(const std::string& path, Nee
   // Files for several versions of Python may lie side by side, and Python takes its own.
   auto python = python_of_extension(base_name(path));
   if (!python && module) python = python_linked_by(*module->binary);
-  if (python &&
-      (!framework.python_version || Version(*python) == Version(site.interpreter.version.value_or("")).first(2))) {
+  if (python && (!framework.python_version || Version(*python) == site.interpreter.release()))
     framework.python_version = python;
-  }
   return module;
 }
 
@@ -143,9 +136,7 @@ void Inspection::preload_from_pip(const Strings& stems) {
 
 std::vector<Load> Inspection::all_loads() const {
   std::vector<Load> loads;
-  for (const LoadStep& step : steps_) {
-    for (Load& load : loader.closure_of(step.load)) loads.push_back(std::move(load));
-  }
+  for (const LoadStep& step : steps_) append(loads, loader.closure_of(step.load));
   return loads;
 }
 
@@ -180,12 +171,12 @@ void Inspection::read_gpu_code(const Strings& patterns) {
     }
     done.push_back(load.module->real_path);
     const auto file = site.host.open(done.back());
-    const auto found = file ? read_gpu_units(**file, *load.module->binary) : Fact<std::vector<GpuUnit>>(file.origin());
+    auto found = file ? read_gpu_units(**file, *load.module->binary) : Fact<std::vector<GpuUnit>>(file.origin());
     if (!found) {
       framework.unread = cat(done.back(), ": ", found.detail);
       return;
     }
-    units.insert(units.end(), found->begin(), found->end());
+    append(units, std::move(*found));
   }
   GpuTargets targets = summarise_targets(units);
   framework.architectures = std::move(targets.supported);
@@ -196,16 +187,15 @@ void Inspection::read_gpu_code(const Strings& patterns) {
 }
 
 void Inspection::limit_to_rocblas() {
-  for (const Load& load : all_loads()) {
-    if (!load.module || library_stem(load.name) != "librocblas" || !site.packages_hold(load.module->path)) continue;
-    const Strings served = rocblas_targets(site.host, dir_name(load.module->path));
-    Strings whole;
-    for (const std::string& target : framework.architectures) {
-      const bool lacking = !contains(target, "generic") && code_fit(served, target) == CodeFit::no_code;
-      (lacking ? framework.partial_architectures : whole).push_back(target);
-    }
-    framework.architectures = std::move(whole);
-    return;
+  const std::vector<Load> loads = all_loads();
+  const Load* rocblas = find_where(loads, [this](const Load& load) {
+    return load.module && library_stem(load.name) == "librocblas" && site.packages_hold(load.module->path);
+  });
+  if (!rocblas) return;
+  const Strings served = rocblas_targets(site.host, dir_name(rocblas->module->path));
+  for (const std::string& target : std::exchange(framework.architectures, {})) {
+    const bool lacking = !contains(target, "generic") && code_fit(served, target) == CodeFit::no_code;
+    (lacking ? framework.partial_architectures : framework.architectures).push_back(target);
   }
 }
 

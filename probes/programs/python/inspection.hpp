@@ -26,8 +26,6 @@ class Inspection {
 
   // A file of the package, empty if it cannot be read. The first that can becomes the framework's source.
   std::string text(const std::string& file);
-  // The requirement of `distribution` on the first package that matches.
-  std::optional<Dependency> requirement(std::string_view pattern) const;
   // Takes the version of cuDNN from what the distribution requires of pip.
   void expect_required_cudnn();
   bool on_windows() const { return site.interpreter.windows_layout; }

@@ -2,15 +2,13 @@
 
 #include "base/pattern.hpp"
 #include "probes/programs/python/metadata.hpp"
-#include "probes/programs/python/wrappers.hpp"
 
 namespace gpudoctor {
 namespace {
 
 // Absolute, with the last part as it is: a venv's python is a link, and counts by where the link lies.
 std::string absolute_keeping_link(const Host& host, const std::string& path) {
-  const std::string folder = host.real_path(dir_name(path)).value_or(dir_name(path));
-  return cat(folder, folder.ends_with('/') ? "" : "/", base_name(path));
+  return path_in(host.resolved(dir_name(path)), base_name(path));
 }
 
 std::string prefix_of_folder(const std::string& folder) {
@@ -25,7 +23,7 @@ Version version_in_name(std::string_view name) {
 }
 
 Fact<std::string> minor_version(const Host& host, const Interpreter& interpreter) {
-  const std::string program = host.real_path(interpreter.executable).value_or(interpreter.executable);
+  const std::string program = host.resolved(interpreter.executable);
   if (const Version version = version_in_name(base_name(program))) return {version.text(), program};
   for (const std::string& library : host.glob("python??*.dll", interpreter.base_prefix)) {
     const std::string digits = base_name(library).substr(6);  // python311.dll
@@ -65,7 +63,7 @@ void read_venv(const Host& host, const Fact<std::string>& config, Interpreter& i
 }
 
 void read_installation(const Host& host, Interpreter& interpreter) {
-  const std::string program = host.real_path(interpreter.executable).value_or(interpreter.executable);
+  const std::string program = host.resolved(interpreter.executable);
   interpreter.prefix = interpreter.base_prefix = prefix_of_folder(dir_name(program));
   if (host.is_directory(interpreter.prefix + "/conda-meta")) interpreter.kind = EnvironmentKind::conda;
   if (!host.glob("python*._pth", interpreter.prefix).empty()) interpreter.kind = EnvironmentKind::embedded;
@@ -114,7 +112,7 @@ std::optional<Interpreter> interpreter_in(const Host& host, const std::string& f
   }
   // The packages can be judged even where the interpreter is gone, or lies outside the image.
   for (const std::string& library : host.glob("lib/python?.*/site-packages", folder)) {
-    const std::string prefix = host.real_path(folder).value_or(folder);
+    const std::string prefix = host.resolved(folder);
     Interpreter interpreter{
         prefix + "/bin/python", prefix, prefix, {version_in_name(base_name(dir_name(library))).text(), library}};
     interpreter.kind = host.is_directory(prefix + "/conda-meta") ? EnvironmentKind::conda : EnvironmentKind::venv;
@@ -167,13 +165,11 @@ std::vector<Interpreter> default_interpreters(const Host& host) {
     if (auto interpreter = program ? described(host, *program) : std::nullopt) found.push_back(std::move(*interpreter));
     return found;
   }
-  for (const char* pattern :
-       {"/opt/conda", "/opt/*venv", "/*venv", "/*/.venv", "/usr/local", "/usr", "/opt/conda/envs/*"}) {
-    for (const std::string& folder : host.glob(pattern)) {
-      auto interpreter = interpreter_in(host, folder);
-      if (interpreter && (host.exists(interpreter->executable) || folder != "/usr/local"))
-        found.push_back(std::move(*interpreter));
-    }
+  for (const std::string& folder :
+       host.glob_each({"/opt/conda", "/opt/*venv", "/*venv", "/*/.venv", "/usr/local", "/usr", "/opt/conda/envs/*"})) {
+    auto interpreter = interpreter_in(host, folder);
+    if (interpreter && (host.exists(interpreter->executable) || folder != "/usr/local"))
+      found.push_back(std::move(*interpreter));
   }
   return found;
 }

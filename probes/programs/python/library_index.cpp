@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "binary/loader.hpp"
 #include "knowledge/packages.hpp"
 #include "probes/programs/python/metadata.hpp"
 #include "probes/programs/python/windows.hpp"
@@ -29,25 +30,18 @@ LibraryIndex::LibraryIndex(const Site& site) : site_(site) {
     return;
   }
   const Host& host = site.host;
-  const auto add = [&](const std::string& pattern, const std::string& under) {
-    for (const std::string& folder : host.glob(pattern, under))
-      add_once(folders_, host.real_path(folder).value_or(folder));
+  const auto add = [&](std::initializer_list<const char*> patterns, const std::string& under = {}) {
+    for (const std::string& folder : host.glob_each(patterns, under)) add_once(folders_, host.resolved(folder));
   };
-  for (const std::string& folder : site.path.folders) {
-    for (const char* pattern : {"nvidia/*/lib", "cusparselt/lib", "torch/lib"}) add(pattern, folder);
-  }
-  add("lib", site.interpreter.prefix);
+  for (const std::string& folder : site.path.folders) add({"nvidia/*/lib", "cusparselt/lib", "torch/lib"}, folder);
+  add({"lib"}, site.interpreter.prefix);
   for (const char* variable : {"CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH", "ROCM_PATH"}) {
-    const std::string root = host.variable(variable).value_or("");
-    if (root.empty()) continue;
-    for (const char* pattern : {"lib64", "lib"}) add(pattern, root);
+    if (const auto root = host.nonempty_variable(variable)) add({"lib64", "lib"}, *root);
   }
-  for (const std::string& folder : host.search_path("LD_LIBRARY_PATH")) add(".", folder);
-  for (const char* pattern : {"/usr/local/cuda*/lib64", "/usr/local/cuda*/lib", "/usr/local/cuda*/extras/CUPTI/lib64",
-                              "/opt/cuda*/lib64", "/usr/lib/cuda/lib64", "/opt/rocm*/lib", "/opt/rocm/core*/lib",
-                              "/usr/local/lib", "/usr/lib/*64*-linux-gnu", "/usr/lib64"}) {
-    add(pattern, {});
-  }
+  for (const std::string& folder : library_path(host)) add({"."}, folder);
+  add({"/usr/local/cuda*/lib64", "/usr/local/cuda*/lib", "/usr/local/cuda*/extras/CUPTI/lib64", "/opt/cuda*/lib64",
+       "/usr/lib/cuda/lib64", "/opt/rocm*/lib", "/opt/rocm/core*/lib", "/usr/local/lib", "/usr/lib/*64*-linux-gnu",
+       "/usr/lib64"});
 }
 
 const Strings& LibraryIndex::names_in(const std::string& folder) const {
@@ -128,7 +122,7 @@ std::optional<std::string> LibraryIndex::dll_version(const std::string& path) co
 
 std::optional<std::string> LibraryIndex::version_of(const std::string& path) const {
   if (is_dll(path)) return dll_version(path);
-  const std::string real = site_.host.real_path(path).value_or(path);
+  const std::string real = site_.host.resolved(path);
   if (const Version version = library_suffix(base_name(real)); version.size() >= 3) return version.text();
   if (auto version = packaged_version(real)) return version;
   return base_name(real).starts_with("libcudnn") ? cudnn_header_version(site_.host, real) : std::nullopt;

@@ -17,15 +17,13 @@ void note_symbol(Strings& symbols, const std::string& symbol) {
 // The interpreter and the GPU driver supply these, and neither is the package's business.
 bool is_supplied_from_outside(const ImportedSymbol& symbol) {
   const std::string& name = symbol.name;
-  const bool driver_call = name.starts_with("cu") && name.size() > 2 && name[2] >= 'A' && name[2] <= 'Z';
+  const bool driver_call = name.starts_with("cu") && name.size() > 2 && is_upper(name[2]);
   return name.starts_with("Py") || name.starts_with("_Py") || driver_call || name.starts_with("nvml");
 }
 
 // Visual C++ 14.40 stopped setting a std::mutex up through a call. An older msvcp140.dll crashes on the first lock.
 bool needs_newer_mutex(const Binary& user, const Binary& runtime) {
-  const auto imports = [&user](std::string_view name) {
-    return std::ranges::any_of(user.imports, [name](const auto& one) { return one.name == name; });
-  };
+  const auto imports = [&user](const char* name) { return find_by(user.imports, &ImportedSymbol::name, name); };
   const Version first{14, 40};
   const Version offered(runtime.file_version);
   return offered[0] == 14 && offered < first && Version(user.linker_version) >= first && imports("_Mtx_lock") &&
@@ -34,15 +32,13 @@ bool needs_newer_mutex(const Binary& user, const Binary& runtime) {
 
 class LibraryList {
  public:
-  LibraryList(Inspection& inspection, const LibraryIndex& index)
+  LibraryList(Inspection& inspection, const LibraryIndex& index, const std::vector<NeededLibrary>& inherited)
       : site_(inspection.site),
         loader_(inspection.loader),
         framework_(inspection.framework),
         index_(index),
-        own_folder_(inspection.folder + "/") {}
-
-  void leave_out(const std::vector<NeededLibrary>& libraries) {
-    for (const NeededLibrary& library : libraries) inherited_.insert(library_key(library.name));
+        own_folder_(inspection.folder + "/") {
+    for (const NeededLibrary& library : inherited) inherited_.insert(library_key(library.name));
   }
 
   void add_step(const LoadStep& step) {
@@ -88,11 +84,10 @@ class LibraryList {
   }
 
   void note_unloadable_own_file(const Load& load) {
-    const std::string path = site_.host.real_path(load.stopped_at->path).value_or(load.stopped_at->path);
-    const auto same = [&path](const DamagedFile& file) { return file.path == path; };
+    const std::string path = site_.host.resolved(load.stopped_at->path);
     if (load.why_stopped.absence != Absence::failed) {
       framework_.unread = cat(path, ": ", load.why_stopped.detail);
-    } else if (std::ranges::none_of(framework_.damaged, same)) {
+    } else if (!find_by(framework_.damaged, &DamagedFile::path, path)) {
       framework_.damaged.push_back({path, load.why_stopped.detail});
     }
   }
@@ -103,10 +98,9 @@ class LibraryList {
   }
 
   std::vector<LibraryCopy> copies_in_wheels(const std::string& name, const std::string& path) const {
-    NeededLibrary library{.name = name, .path = site_.host.real_path(path).value_or(path)};
+    NeededLibrary library{.name = name, .path = site_.host.resolved(path)};
     index_.add_alternatives(library, path);
-    std::erase_if(library.other_copies, [this](const LibraryCopy& copy) { return !site_.packages_hold(copy.path); });
-    return library.other_copies;
+    return erased_if(library.other_copies, [this](const LibraryCopy& copy) { return !site_.packages_hold(copy.path); });
   }
 
   bool stops_at_own_file(const Load& load) const {
@@ -226,8 +220,7 @@ class LibraryList {
 
 void list_libraries(Inspection& inspection, const std::vector<LoadStep>& steps, const LibraryIndex& index,
                     const std::vector<NeededLibrary>& inherited) {
-  LibraryList list(inspection, index);
-  list.leave_out(inherited);
+  LibraryList list(inspection, index, inherited);
   for (const LoadStep& step : steps) list.add_step(step);
   list.finish();
 }

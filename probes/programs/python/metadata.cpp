@@ -1,23 +1,9 @@
 #include "probes/programs/python/metadata.hpp"
 
-#include <cctype>
-
 namespace gpudoctor {
 namespace {
 
-bool is_name_letter(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
-
-std::string_view without_byte_order_mark(std::string_view text) {
-  return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
-}
-
-// Takes the first line off `text`, without its line ending.
-std::string_view take_text_line(std::string_view& text) {
-  const std::size_t end = std::min(text.find('\n'), text.size());
-  const std::string_view line = text.substr(0, end);
-  text.remove_prefix(std::min(end + 1, text.size()));
-  return line.ends_with('\r') ? line.substr(0, line.size() - 1) : line;
-}
+bool is_name_letter(char letter) { return is_letter_or_digit(letter) || letter == '_'; }
 
 // A quoted string, a number, True or False at the start of `text`.
 std::optional<std::string> leading_literal(std::string_view text) {
@@ -52,7 +38,7 @@ Dependency parse_dependency(std::string_view line) {
 std::optional<Metadata> parse_metadata(std::string_view text) {
   Metadata metadata;
   text = without_byte_order_mark(text);
-  for (std::string_view line = take_text_line(text); !line.empty(); line = take_text_line(text)) {
+  for (std::string_view line = take_line(text); !line.empty(); line = take_line(text)) {
     const std::size_t colon = line.find(':');
     if (colon == std::string_view::npos) continue;
     const std::string key = lower(line.substr(0, colon));
@@ -68,7 +54,7 @@ std::optional<Metadata> parse_metadata(std::string_view text) {
 std::optional<std::vector<RecordedFile>> parse_record(std::string_view text) {
   std::vector<RecordedFile> files;
   for (text = without_byte_order_mark(text); !text.empty();) {
-    const std::string_view line = trim(take_text_line(text));
+    const std::string_view line = trim(take_line(text));
     if (line.empty()) continue;
     const std::size_t size_at = line.rfind(',');
     const std::size_t hash_at = size_at == 0 ? std::string_view::npos : line.rfind(',', size_at - 1);
@@ -87,7 +73,7 @@ std::optional<std::string> assigned_text(std::string_view source, std::string_vi
   for (std::size_t at = source.find(name); at != std::string_view::npos; at = source.find(name, at + 1)) {
     const char before = at == 0 ? '\n' : source[at - 1];
     std::string_view rest = source.substr(at + name.size(), 200);
-    rest = take_text_line(rest);
+    rest = take_line(rest);
     if (rest.empty() || is_name_letter(before) || is_name_letter(rest.front())) continue;
     const bool quoted = (before == '"' || before == '\'') && rest.front() == before;
     rest = trim(rest.substr(quoted ? 1 : 0));
@@ -104,7 +90,7 @@ std::optional<std::string> assigned_text(std::string_view source, std::string_vi
 
 std::optional<std::string> defined_text(std::string_view header, std::string_view name) {
   while (!header.empty()) {
-    const std::string_view line = take_text_line(header);
+    const std::string_view line = take_line(header);
     if (!line.starts_with("#define") || !contains(line, name)) continue;
     const Strings parts = words(line);
     if (parts.size() >= 3 && parts[1] == name) return leading_literal(parts[2]);
@@ -116,7 +102,7 @@ std::optional<std::string> ini_value(std::string_view text, std::string_view sec
   std::optional<std::string> value;
   bool inside = false;
   for (text = without_byte_order_mark(text); !text.empty();) {
-    const std::string_view line = trim(take_text_line(text));
+    const std::string_view line = trim(take_line(text));
     if (line.starts_with('[')) inside = line.starts_with(cat('[', section, ']'));
     const std::size_t sign = line.find_first_of("=:");
     if (inside && sign != std::string_view::npos && normalised_name(line.substr(0, sign)) == normalised_name(key)) {

@@ -1,4 +1,4 @@
-#include "probes/programs/python/mirror.hpp"
+#include "probes/programs/python/interpreter.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -50,8 +50,7 @@ Fact<std::string> configured_index(const Host& host, const Interpreter& interpre
   Strings variables{"PIP_INDEX_URL"};
   if (interpreter.made_by_uv) variables.insert(variables.begin(), {"UV_DEFAULT_INDEX", "UV_INDEX_URL"});
   for (const std::string& variable : variables) {
-    const std::string url = host.variable(variable).value_or("");
-    if (!url.empty()) return {without_credentials(url), variable};
+    if (const auto url = host.nonempty_variable(variable)) return {without_credentials(*url), variable};
   }
   for (const std::string& file : pip_config_files(host, interpreter)) {
     const std::string text = host.read(file).value_or("");

@@ -1,4 +1,4 @@
-#include "probes/programs/python/project.hpp"
+#include "probes/programs/python/interpreter.hpp"
 
 #include <algorithm>
 #include <array>
@@ -76,7 +76,7 @@ Strings environments_in(const Host& host, const std::string& folder, bool is_sta
                                  : is_start ? host.glob("*env*/pyvenv.cfg", folder)
                                             : Strings{})
     add_once(found, dir_name(file));
-  for (const std::string& path : poetry_environments(host, folder)) found.push_back(path);
+  append(found, poetry_environments(host, folder));
   return found;
 }
 

@@ -5,8 +5,7 @@
 #include "knowledge/packages.hpp"
 #include "probes/programs/programs.hpp"
 #include "probes/programs/python/frameworks/frameworks.hpp"
-#include "probes/programs/python/mirror.hpp"
-#include "probes/programs/python/project.hpp"
+#include "probes/programs/python/interpreter.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -15,7 +14,7 @@ Interpreter named_interpreter(const Host& host, const std::string& name) {
   std::string path = portable_path(name);
   if (!host.exists(path) && !contains(path, "/")) path = host.which(path).value_or(path);
   // Root runs no wrapper by a relative path.
-  if (host.is_live() && !is_absolute(path)) path = cat(host.real_path(".").value_or("."), '/', path);
+  if (host.is_live() && !is_absolute(path)) path = cat(host.resolved("."), '/', path);
   if (auto interpreter = interpreter_at(host, path)) return std::move(*interpreter);
   const auto file = host.info(path);
   const std::string why = file               ? "neither a Python interpreter nor the folder of an environment"
@@ -25,8 +24,8 @@ Interpreter named_interpreter(const Host& host, const std::string& name) {
 }
 
 std::vector<Distribution> frameworks_among(std::vector<Distribution> distributions) {
-  std::erase_if(distributions, [](const Distribution& one) { return !package_of_distribution(one.name); });
-  return distributions;
+  return erased_if(std::move(distributions),
+                   [](const Distribution& one) { return !package_of_distribution(one.name); });
 }
 
 struct Choice {
@@ -76,34 +75,33 @@ Fact<OtherPython> python_of_pip(const Site& site) {
   if (!pip) pip = host.which("pip3");
   auto interpreter = pip ? interpreter_of_pip(host, *pip) : std::nullopt;
   if (!interpreter) return absent(Absence::not_present, "PATH");
-  const auto minor = [](const Interpreter& one) { return Version(one.version.value_or("")).first(2); };
-  if (interpreter->prefix == site.interpreter.prefix && minor(*interpreter) == minor(site.interpreter)) {
+  if (interpreter->prefix == site.interpreter.prefix && interpreter->release() == site.interpreter.release())
     return absent(Absence::not_present, *pip);
-  }
   const Site other = read_site(host, std::move(*interpreter));
   return {OtherPython{*pip, other.interpreter.executable, frameworks_among(other.distributions)}, *pip};
 }
 
+Strings in_standard_library(const Host& host, const Interpreter& interpreter, std::string_view file) {
+  return host.glob(cat("lib*/python", interpreter.release().text(), '/', file), interpreter.prefix);
+}
+
 // PEP 668.
 Fact<bool> is_externally_managed(const Host& host, const Interpreter& interpreter) {
-  const std::string minor = Version(interpreter.version.value_or("")).first(2).text();
-  const Strings markers = host.glob(cat("lib*/python", minor, "/EXTERNALLY-MANAGED"), interpreter.prefix);
+  const Strings markers = in_standard_library(host, interpreter, "EXTERNALLY-MANAGED");
   if (interpreter.kind != EnvironmentKind::system || markers.empty()) return {false, interpreter.prefix};
   return {true, markers.front()};
 }
 
 // Debian and Ubuntu package it apart, as python3.X-venv.
 Fact<bool> has_ensurepip(const Host& host, const Interpreter& interpreter) {
-  const std::string minor = Version(interpreter.version.value_or("")).first(2).text();
-  if (interpreter.kind != EnvironmentKind::system || interpreter.windows_layout || minor.empty()) return {};
-  return {!host.glob(cat("lib*/python", minor, "/ensurepip/__init__.py"), interpreter.prefix).empty(),
-          interpreter.prefix};
+  if (interpreter.kind != EnvironmentKind::system || interpreter.windows_layout || !interpreter.release()) return {};
+  return {!in_standard_library(host, interpreter, "ensurepip/__init__.py").empty(), interpreter.prefix};
 }
 
 // `not_present`, with the link's target, only for a link that leads nowhere.
 Fact<int> word_size_of(const Host& host, const std::string& executable) {
   const Fact<Binary> program = read_binary(host, executable);
-  if (!program.is_absent()) return derive(program, [](const Binary& binary) { return std::optional(binary.bits); });
+  if (!program.is_absent()) return program.transform(&Binary::bits);
   const auto target = host.read_link(executable);
   return absent(target ? Absence::not_present : Absence::failed, executable, target.value_or("no such file"));
 }

@@ -14,8 +14,7 @@ bool is_worth_checking(std::string_view path) {
   const bool code = path.ends_with(".py") || path.ends_with(".so") || path.ends_with(".pyd") ||
                     path.ends_with(".dll") || contains(path, ".so.");
   if (!code || path.starts_with("..") || path.starts_with('/')) return false;
-  const std::initializer_list<const char*> unneeded = {"/test/", "/tests/", "/include/", "/examples/", "/bin/test"};
-  return std::ranges::none_of(unneeded, [path](const char* part) { return contains(path, part); });
+  return !contains_any(path, {"/test/", "/tests/", "/include/", "/examples/", "/bin/test"});
 }
 
 // People edit sources and strip binaries, so a smaller size alone proves nothing.
@@ -49,7 +48,7 @@ Fact<FileCheck> check_files(const Host& host, const Distribution& distribution) 
 void study(const Host& host, Distribution& distribution) {
   if (!distribution.source.ends_with(".dist-info")) return;
   const auto metadata = derive(host.read(distribution.source + "/METADATA"), parse_metadata);
-  distribution.dependencies = derive(metadata, [](const Metadata& read) { return std::optional(read.dependencies); });
+  distribution.dependencies = metadata.transform(&Metadata::dependencies);
   if (metadata && metadata->name == distribution.name) distribution.version = metadata->version;
   // conda moves files after the wheel was recorded, and a Linux distribution's packages have no RECORD.
   const std::string installer = host.read_line(distribution.source + "/INSTALLER").value_or("pip");
@@ -63,7 +62,7 @@ void study(const Host& host, Distribution& distribution) {
 void study_distributions(Site& site) {
   for (Distribution& distribution : site.distributions) {
     const std::string& name = distribution.name;
-    const bool runtime = std::any_of(cuda_libraries().begin(), cuda_libraries().end(), [&](const CudaLibrary& library) {
+    const bool runtime = std::ranges::any_of(cuda_libraries(), [&](const CudaLibrary& library) {
       return name.starts_with(cat("nvidia-", library.component, "-cu")) || name == "nvidia-" + library.component;
     });
     if (runtime || name == "cuda-toolkit" || package_of_distribution(name)) study(site.host, distribution);

@@ -7,9 +7,7 @@
 namespace gpudoctor {
 namespace {
 
-std::string real_folder_of(const Host& host, const std::string& file) {
-  return host.real_path(dir_name(file)).value_or(dir_name(file)) + "/";
-}
+std::string real_folder_of(const Host& host, const std::string& file) { return host.resolved(dir_name(file)) + "/"; }
 
 // torch-2.5.1.dist-info, pygpu-0.7.6-py3.10.egg-info; a source tree's Theano.egg-info has no version.
 std::optional<Distribution> named_by_folder(const Host& host, const std::string& folder, const std::string& entry) {
@@ -33,13 +31,10 @@ std::optional<Distribution> named_by_folder(const Host& host, const std::string&
 
 // An upgrade that was cut short leaves two folders of one name; the later one describes the files.
 void add_distribution(Site& site, Distribution found) {
-  for (Distribution& known : site.distributions) {
-    if (known.name != found.name) continue;
-    const auto age = [&site](const Distribution& one) { return site.host.info(one.source).value_or({}).modified; };
-    if (dir_name(known.source) == dir_name(found.source) && age(found) >= age(known)) known = std::move(found);
-    return;
-  }
-  site.distributions.push_back(std::move(found));
+  Distribution* known = find_by(site.distributions, &Distribution::name, found.name);
+  if (!known) return site.distributions.push_back(std::move(found));
+  const auto age = [&site](const Distribution& one) { return site.host.info(one.source).value_or({}).modified; };
+  if (dir_name(known->source) == dir_name(found.source) && age(found) >= age(*known)) *known = std::move(found);
 }
 
 // conda-meta/pytorch-2.5.1-py3.11_cuda12.4_cudnn9.1.0_0.json
@@ -49,16 +44,13 @@ void add_conda_package(Site& site, const std::string& file) {
   if (parts.size() < 3) return;
   Distribution package{normalised_name(join({parts.begin(), parts.end() - 2}, "-")), parts[parts.size() - 2],
                        Installer::conda, parts.back(), file};
-  for (Distribution& known : site.distributions) {
-    if (known.name != package.name) continue;
-    // Where pip has installed over it, conda's record is stale.
-    const bool by_pip = known.installer != Installer::conda && site.host.exists(known.source + "/INSTALLER");
-    if (by_pip || !known.source.starts_with(site.interpreter.prefix)) return;
-    known.installer = Installer::conda;
-    known.build = package.build;
-    return;
-  }
-  site.distributions.push_back(std::move(package));
+  Distribution* known = find_by(site.distributions, &Distribution::name, package.name);
+  if (!known) return site.distributions.push_back(std::move(package));
+  // Where pip has installed over it, conda's record is stale.
+  const bool by_pip = known->installer != Installer::conda && site.host.exists(known->source + "/INSTALLER");
+  if (by_pip || !known->source.starts_with(site.interpreter.prefix)) return;
+  known->installer = Installer::conda;
+  known->build = package.build;
 }
 
 }  // namespace
@@ -80,11 +72,11 @@ Site read_site(const Host& host, Interpreter interpreter) {
 }
 
 const Distribution* Site::distribution(std::string_view name) const {
-  return find_where(distributions, [name](const Distribution& one) { return one.name == name; });
+  return find_by(distributions, &Distribution::name, name);
 }
 
 std::optional<std::string> Site::package_folder(const std::string& name) const {
-  if (const auto built = path.built.find(name); built != path.built.end()) return built->second;
+  if (auto built = lookup(path.built, name)) return built;
   for (const std::string& folder : path.folders) {
     if (host.is_file(cat(folder, '/', name, "/__init__.py"))) return cat(folder, '/', name);
   }
@@ -94,9 +86,8 @@ std::optional<std::string> Site::package_folder(const std::string& name) const {
     const std::string folder = cat(dir_name(distribution.source), '/', name);
     if (package && package->name == name && host.is_directory(folder)) return folder;
   }
-  const auto editable = path.editable.find(name);
-  if (editable == path.editable.end() || !host.is_directory(editable->second)) return {};
-  return editable->second;
+  const auto editable = lookup(path.editable, name);
+  return editable && host.is_directory(*editable) ? editable : std::nullopt;
 }
 
 Strings Site::glob(const std::string& pattern) const {

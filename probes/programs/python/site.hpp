@@ -1,7 +1,7 @@
 // The packages that one interpreter sees.
 #pragma once
 
-#include "probes/programs/python/import_path.hpp"
+#include "probes/programs/python/interpreter.hpp"
 
 namespace gpudoctor {
 

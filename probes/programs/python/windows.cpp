@@ -1,7 +1,5 @@
 #include "probes/programs/python/windows.hpp"
 
-#include "binary/dll_search.hpp"
-
 namespace gpudoctor {
 namespace {
 
@@ -13,7 +11,7 @@ Loader started_on_windows(const Site& site) {
   const Interpreter& python = site.interpreter;
   // conda's Python is patched to use the environment's folders, and in some releases PATH.
   const bool conda = site.host.is_directory(python.base_prefix + "/conda-meta");
-  const bool strict = !conda && Version(python.version.value_or("")) >= Version{3, 8};
+  const bool strict = !conda && python.release() >= Version{3, 8};
   const PathUse path_use = !python.store_package.empty() ? PathUse::never
                            : strict                      ? PathUse::native_code
                                                          : PathUse::always;
@@ -27,9 +25,7 @@ Loader started_on_windows(const Site& site) {
 
 // CUDA 13 moved them one level down.
 Strings toolkit_dll_folders(const Host& host, const std::string& root) {
-  Strings folders = host.glob("bin", root);
-  for (std::string& folder : host.glob("bin/x64", root)) folders.push_back(std::move(folder));
-  return folders;
+  return host.glob_each({"bin", "bin/x64"}, root);
 }
 
 Strings dll_folders_of_cuda(const Host& host, const std::string& release) {
@@ -40,11 +36,9 @@ Strings dll_folders_of_cuda(const Host& host, const std::string& release) {
 Strings known_dll_folders(const Site& site) {
   const Host& host = site.host;
   Strings folders;
-  const auto add = [&](const std::string& under, const Strings& patterns) {
-    for (const std::string& pattern : under.empty() ? Strings{} : patterns) {
-      for (const std::string& folder : host.glob(pattern, portable_path(under))) {
-        if (host.is_directory(folder)) add_once(folders, host.real_path(folder).value_or(folder));
-      }
+  const auto add = [&](const std::string& under, std::initializer_list<const char*> patterns) {
+    for (const std::string& folder : under.empty() ? Strings{} : host.glob_each(patterns, portable_path(under))) {
+      if (host.is_directory(folder)) add_once(folders, host.resolved(folder));
     }
   };
   for (const std::string& folder : site.path.folders) add(folder, {"nvidia/*/bin", "nvidia/*/bin/x86_64", "torch/lib"});

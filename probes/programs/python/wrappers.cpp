@@ -1,4 +1,4 @@
-#include "probes/programs/python/wrappers.hpp"
+#include "probes/programs/python/interpreter.hpp"
 
 #include "base/version.hpp"
 #include "os/process.hpp"
@@ -7,7 +7,7 @@ namespace gpudoctor {
 namespace {
 
 Strings selected_pyenv_versions(const Host& host, const std::string& root) {
-  if (const auto chosen = host.variable("PYENV_VERSION"); chosen && !chosen->empty()) return split(*chosen, ':');
+  if (const auto chosen = host.nonempty_variable("PYENV_VERSION")) return split(*chosen, ':');
   for (std::string folder = host.real_path(".").value_or("/");; folder = dir_name(folder)) {
     if (const auto file = host.read(folder + "/.python-version")) return words(*file);
     if (folder == dir_name(folder)) break;

@@ -4,7 +4,6 @@
 
 #include "knowledge/rocm.hpp"
 #include "model/pci.hpp"
-#include "probes/system/amd/rocm.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -30,6 +29,8 @@ std::optional<KfdGpu> parse_kfd_node(const Host& host, const std::string& proper
   return gpu;
 }
 
+}  // namespace
+
 void probe_kfd(const Host& host, Amd& amd) {
   std::string folder = "/sys/class/kfd/kfd/topology/nodes";
   if (const std::string real = "/sys/devices/virtual/kfd/kfd/topology/nodes"; !host.exists(folder) && host.exists(real))
@@ -40,7 +41,7 @@ void probe_kfd(const Host& host, Amd& amd) {
   // ROCm counts its GPUs in the order of the nodes' numbers, where 10 comes after 9.
   std::ranges::sort(*nodes, {}, [](const std::string& node) { return parse_int(node).value_or(0); });
   std::vector<KfdGpu> gpus;
-  std::optional<Origin> refused;
+  std::optional<BareOrigin> refused;
   for (const std::string& node : *nodes) {
     const auto properties = host.read(cat(folder, '/', node, "/properties"));
     if (!properties.is_settled()) refused = properties.origin();
@@ -48,20 +49,7 @@ void probe_kfd(const Host& host, Amd& amd) {
     if (!properties && properties.absence == Absence::no_permission) ++amd.withheld_gpus;
     if (auto gpu = parse_kfd_node(host, properties.value_or(""))) gpus.push_back(std::move(*gpu));
   }
-  if (gpus.empty() && refused) {
-    amd.gpus = *refused;
-  } else {
-    amd.gpus = {std::move(gpus), folder};
-  }
-}
-
-}  // namespace
-
-Amd probe_amd(const Host& host, const LibrarySearch& search) {
-  Amd amd;
-  probe_kfd(host, amd);
-  probe_rocm(host, search, amd);
-  return amd;
+  amd.gpus = gpus.empty() && refused ? *refused : Fact<std::vector<KfdGpu>>(std::move(gpus), folder);
 }
 
 }  // namespace gpudoctor

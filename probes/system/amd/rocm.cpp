@@ -1,8 +1,7 @@
-#include "probes/system/amd/rocm.hpp"
+#include "probes/system/amd/amd.hpp"
 
 #include "base/version.hpp"
 #include "binary/fat_binary.hpp"
-#include "probes/system/amd/targets.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -31,7 +30,7 @@ bool probe_rocm_root(const Host& host, const std::string& root, Amd& amd) {
   // An uninstall can leave that file behind.
   if (!version || host.glob("lib*/*", root).empty()) return false;
   // Arch installs into /opt/rocm itself; AMD's packages have the release in the folder's name.
-  const std::string real = host.real_path(root).value_or(root);
+  const std::string real = host.resolved(root);
   amd.rocm_version = {version.text(), text.source};
   amd.rocm_repackaged = {!contains(real, "/rocm-") && !contains(real, "/rocm/core"), real};
   amd.rocm_targets = targets_of_rocblas(host, root + "/lib");

@@ -1,4 +1,4 @@
-#include "probes/system/amd/targets.hpp"
+#include "probes/system/amd/amd.hpp"
 
 #include <algorithm>
 

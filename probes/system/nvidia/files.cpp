@@ -1,4 +1,4 @@
-#include "probes/system/nvidia/files.hpp"
+#include "probes/system/nvidia/nvidia.hpp"
 
 #include "base/pattern.hpp"
 
@@ -9,8 +9,7 @@ void read_loaded_module(const Host& host, Nvidia& nvidia) {
   static const Pattern version(R"((?:^|\s)(\d+\.\d+(?:\.\d+)?)(?:\s|$))");
   const auto banner = host.read_line("/proc/driver/nvidia/version");
   nvidia.module_version = derive(banner, [](std::string_view line) { return version.capture(line); });
-  nvidia.open_module =
-      derive(banner, [](std::string_view line) { return std::optional(contains(line, "Open Kernel Module")); });
+  nvidia.open_module = banner.transform([](std::string_view line) { return contains(line, "Open Kernel Module"); });
   // A container may hide the driver's part of /proc.
   if (auto in_sysfs = host.read_line("/sys/module/nvidia/version"); in_sysfs && !nvidia.module_version) {
     nvidia.module_version = std::move(in_sysfs);
@@ -24,16 +23,12 @@ DriverLibraryKind kind_of_driver_library(const std::string& path) {
 }
 
 Fact<std::vector<DriverLibrary>> driver_libraries(const Host& host, const LibrarySearch& search) {
-  Strings folders;
-  for (const char* pattern :
-       {"/usr/lib/wsl/lib", "/usr/local/nvidia/lib64", "/run/opengl-driver/lib", "/usr/lib/*64-linux-gnu/tegra",
-        "/usr/lib/*64-linux-gnu/nvidia", "/usr/lib/*64-linux-gnu/nvidia/current", "/usr/lib/*64-linux-gnu/stubs",
-        "/usr/local/cuda*/compat", "/usr/local/cuda*/lib64/stubs", "/opt/cuda/lib64/stubs"}) {
-    for (const std::string& folder : host.glob(pattern)) folders.push_back(folder);
-  }
-  if (const auto conda = host.variable("CONDA_PREFIX")) {
-    folders.insert(folders.end(), {*conda + "/lib/stubs", *conda + "/cuda-compat"});
-  }
+  Strings folders = host.glob_each(
+      {"/usr/lib/wsl/lib", "/usr/local/nvidia/lib64", "/run/opengl-driver/lib", "/usr/lib/*64-linux-gnu/tegra",
+       "/usr/lib/*64-linux-gnu/nvidia", "/usr/lib/*64-linux-gnu/nvidia/current", "/usr/lib/*64-linux-gnu/stubs",
+       "/usr/local/cuda*/compat", "/usr/local/cuda*/lib64/stubs", "/opt/cuda/lib64/stubs"});
+  if (const auto conda = host.variable("CONDA_PREFIX"))
+    append(folders, {*conda + "/lib/stubs", *conda + "/cuda-compat"});
   std::vector<DriverLibrary> libraries;
   for (const char* pattern : {"libcuda.so*", "libnvidia-ml.so*"}) {
     for (const std::string& path : search.copies(pattern, folders)) {

@@ -1,4 +1,4 @@
-#include "probes/system/nvidia/toolkit.hpp"
+#include "probes/system/nvidia/nvidia.hpp"
 
 #include <algorithm>
 
@@ -31,10 +31,9 @@ class ToolkitProbe {
   std::vector<std::pair<std::string, std::string>> chosen_folders() const {
     std::vector<std::pair<std::string, std::string>> folders;
     for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
-      if (const auto folder = host_.variable(name); folder && !folder->empty()) folders.emplace_back(name, *folder);
+      if (const auto folder = host_.nonempty_variable(name)) folders.emplace_back(name, *folder);
     }
-    if (const auto nvcc = host_.which("nvcc"))
-      folders.emplace_back("PATH", dir_name(dir_name(host_.real_path(*nvcc).value_or(*nvcc))));
+    if (const auto nvcc = host_.which("nvcc")) folders.emplace_back("PATH", dir_name(dir_name(host_.resolved(*nvcc))));
     return folders;
   }
 
@@ -44,9 +43,7 @@ class ToolkitProbe {
       if (const auto real = host_.real_path(folder)) add_once(folders, *real);
     };
     for (const auto& [source, folder] : chosen_folders()) add(folder);
-    for (const char* pattern : {"/usr/local/cuda*", "/opt/cuda*"}) {
-      for (const std::string& folder : host_.glob(pattern)) add(folder);
-    }
+    for (const std::string& folder : host_.glob_each({"/usr/local/cuda*", "/opt/cuda*"})) add(folder);
     if (const auto programs = host_.variable("ProgramFiles")) {
       for (const std::string& folder : host_.glob("NVIDIA GPU Computing Toolkit/CUDA/v*", *programs)) add(folder);
     }
@@ -58,7 +55,7 @@ class ToolkitProbe {
   }
 
   std::optional<CudaToolkit> toolkit_in(const std::string& folder) const {
-    CudaToolkit toolkit{.path = host_.real_path(folder).value_or(folder)};
+    CudaToolkit toolkit{.path = host_.resolved(folder)};
     const std::string nvcc = folder + (host_.is_file(folder + "/bin/nvcc.exe") ? "/bin/nvcc.exe" : "/bin/nvcc");
     toolkit.has_nvcc = host_.is_file(nvcc);
     auto version = version_in_files(folder);
@@ -67,9 +64,8 @@ class ToolkitProbe {
     if (!version) return std::nullopt;
     toolkit.version = *version;
     static const Pattern gcc_limit(R"(#if __GNUC__ > (\d{1,3}))");
-    if (const auto limit = gcc_limit.capture(start_of_header(folder, "crt/host_config.h"))) {
-      toolkit.max_gcc = static_cast<int>(parse_int(*limit).value_or(0));
-    }
+    if (const auto limit = gcc_limit.capture(start_of_header(folder, "crt/host_config.h")))
+      toolkit.max_gcc = int_or_zero(*limit);
     return toolkit;
   }
 

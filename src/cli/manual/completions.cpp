@@ -1,26 +1,21 @@
-#include <algorithm>
 #include <map>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/resources.hpp"
 #include "cli/manual/manual.hpp"
 
 namespace gpudoctor {
 namespace {
 
-bool is_positional(const Option& option) { return !option.names.starts_with('-'); }
-
-bool is_flag(const Option& option) { return std::holds_alternative<bool*>(option.target); }
-
 bool takes_path(const Option& option) {
-  return std::ranges::any_of(Strings{"FILE", "PATH", "DIR", "LOG", "CMD", "REPORT"},
-                             [&](const std::string& name) { return contains(option.value_name, name); });
+  return contains_any(option.value_name, {"FILE", "PATH", "DIR", "LOG", "CMD", "REPORT"});
 }
 
 Strings flags_of(const Syntax& command) {
   Strings flags;
   for (const Option& option : command.options) {
-    if (!is_positional(option)) flags.push_back(replace_all(option.names, ",", " "));
+    if (!option.is_positional()) flags.push_back(replace_all(option.names, ",", " "));
   }
   return flags;
 }
@@ -28,7 +23,7 @@ Strings flags_of(const Syntax& command) {
 std::string bash_lines(const Syntax& command) {
   std::string text = cat("    ", command.name, ")\n      case $previous in\n");
   for (const Option& option : command.options) {
-    if (is_positional(option) || is_flag(option)) continue;
+    if (option.is_positional() || option.is_flag()) continue;
     const std::string action = takes_path(option) ? "return" : cat("words='", join(option.choices, " "), "' value=1");
     text += cat("        ", replace_all(option.names, ",", " | "), ") ", action, " ;;\n");
   }
@@ -38,12 +33,12 @@ std::string bash_lines(const Syntax& command) {
 std::string zsh_lines(const Syntax& command) {
   std::string text = cat("    ", command.name, ") specs=(\n");
   for (const Option& option : command.options) {
-    if (is_positional(option)) continue;
+    if (option.is_positional()) continue;
     const std::string help = replace_all(replace_all(option.help, "[", "\\["), "]", "\\]");
     const std::string values = !option.choices.empty() ? cat('(', join(option.choices, " "), ')')
                                : takes_path(option)    ? "_files"
                                                        : " ";
-    const std::string value = is_flag(option) ? "" : cat(':', option.value_name, ':', values);
+    const std::string value = option.is_flag() ? "" : cat(':', option.value_name, ':', values);
     for (const std::string& name : split(option.names, ',')) {
       text += cat("      ", shell_quote(cat('*', name, '[', help, ']', value)), '\n');
     }
@@ -55,12 +50,12 @@ std::string fish_lines(const Syntax& command) {
   std::string text = cat("complete -c gpudoctor -n __fish_use_subcommand -f -a ", command.name, " -d ",
                          shell_quote(command.summary), '\n');
   for (const Option& option : command.options) {
-    if (is_positional(option)) continue;
+    if (option.is_positional()) continue;
     text += cat("complete -c gpudoctor -n '__gpudoctor_runs ", command.name, '\'');
     for (const std::string& name : split(option.names, ',')) {
       text += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
     }
-    if (!is_flag(option)) text += takes_path(option) ? " -r" : cat(" -x -a '", join(option.choices, " "), '\'');
+    if (!option.is_flag()) text += takes_path(option) ? " -r" : cat(" -x -a '", join(option.choices, " "), '\'');
     text += cat(" -d ", shell_quote(option.help), '\n');
   }
   return text;
@@ -86,7 +81,7 @@ std::string generate(std::string_view kind, const Syntax& program, const std::ve
   Strings names;
   std::string body;
   for (Syntax command : commands) {
-    command.options.insert(command.options.end(), program.options.begin(), program.options.end());
+    append(command.options, program.options);
     command.options.push_back({"-h,--help", "", "List the options", static_cast<bool*>(nullptr)});
     names.push_back(command.name);
     body += shells.at(kind)(command);

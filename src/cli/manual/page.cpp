@@ -14,7 +14,7 @@ std::string roff_options(const std::vector<Option>& options) {
   for (const Option& option : options) {
     const std::string value = option.choices.empty() ? option.value_name : join(option.choices, "|");
     Strings head;
-    if (option.names.starts_with('-')) head.push_back(cat("\\fB", roff(replace_all(option.names, ",", ", ")), "\\fR"));
+    if (!option.is_positional()) head.push_back(cat("\\fB", roff(replace_all(option.names, ",", ", ")), "\\fR"));
     if (!value.empty()) head.push_back(cat("\\fI", roff(value), "\\fR"));
     text += cat(".TP\n", join(head, " "), '\n', roff(option.help), ".\n");
   }

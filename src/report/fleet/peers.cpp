@@ -41,10 +41,9 @@ Likeness likeness_of(const Facts& facts) {
   likeness.hardware = join({models.begin(), models.end()}, "\n");
 
   for (const Measurement& figure : facts.measurements) {
-    const auto device =
-        std::ranges::find_if(facts.devices, [&](const Device& one) { return one.name == figure.device; });
+    const Device* device = find_by(facts.devices, &Device::name, figure.device);
     // A short figure from a CPU varies with whatever else runs, so it counts only where there is no GPU.
-    if (device == facts.devices.end() || (device->type == DeviceType::CPU && likeness.gpus > 0)) continue;
+    if (!device || (device->type == DeviceType::CPU && likeness.gpus > 0)) continue;
     if (!(figure.value > 0) || figure.unit == "us") continue;
     const std::string test = cat(figure.api, ' ', figure.test, figure.variant ? ' ' + *figure.variant : "");
     likeness.figures.push_back({device->model, test, figure_path(figure), figure.unit, *figure.value});
@@ -133,9 +132,7 @@ void Peers::find_outliers(Fleet& fleet) const {
     compare_values(kind, fleet);
     compare_figures(kind, fleet);
   }
-  std::ranges::sort(fleet.outliers, [](const Outlier& a, const Outlier& b) {
-    return std::tie(a.machine, a.fact) < std::tie(b.machine, b.fact);
-  });
+  std::ranges::sort(fleet.outliers, {}, [](const Outlier& one) { return std::tie(one.machine, one.fact); });
 }
 
 }  // namespace gpudoctor

@@ -89,7 +89,7 @@ Report FleetSummary::conclude() {
   Report report{.gpudoctor_version = GPUDOCTOR_VERSION};
   for (const auto& [id, group] : groups_) report.findings.push_back(worded(group));
   const auto weight = [&](const Finding& one) { return std::pair(one.severity, groups_.at(one.id).machines.size()); };
-  std::ranges::stable_sort(report.findings, [&](const Finding& a, const Finding& b) { return weight(a) > weight(b); });
+  std::ranges::stable_sort(report.findings, std::greater(), weight);
   for (const Finding& finding : report.findings) {
     Strings& machines = groups_.at(finding.id).machines;
     std::ranges::sort(machines);
@@ -102,7 +102,7 @@ Report FleetSummary::conclude() {
   std::erase_if(fleet_.healthy, [&](const std::string& machine) { return odd.contains(machine); });
   std::ranges::sort(fleet_.healthy);
   std::ranges::sort(fleet_.undecided);
-  std::ranges::sort(fleet_.unreadable, [](const Unreadable& a, const Unreadable& b) { return a.machine < b.machine; });
+  std::ranges::sort(fleet_.unreadable, {}, &Unreadable::machine);
 
   for (const auto& entry : not_checked_) report.not_checked.push_back(entry.second);
   if (!report.findings.empty()) report.primary = report.findings.front().id;

@@ -1,10 +1,8 @@
-#include "report/redaction/labels.hpp"
+#include "report/redaction/shapes.hpp"
 
 #include <algorithm>
 
 #include "base/pattern.hpp"
-#include "report/redaction/random.hpp"
-#include "report/redaction/shapes.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -1,10 +1,9 @@
-#include "report/redaction/random.hpp"
+#include "report/redaction/shapes.hpp"
 
 #include <algorithm>
 #include <bitset>
 
 #include "base/pattern.hpp"
-#include "report/redaction/shapes.hpp"
 
 namespace gpudoctor {
 namespace {

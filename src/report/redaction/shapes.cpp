@@ -6,8 +6,6 @@
 #include "base/resources.hpp"
 #include "engine/catalog_tables.hpp"
 #include "knowledge/messages.hpp"
-#include "report/redaction/labels.hpp"
-#include "report/redaction/random.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -22,8 +20,6 @@ struct Shape {
 std::vector<Shape> read_shapes() {
   std::vector<Shape> shapes;
   for (const std::string& line : lines_of_data("src/report/redaction/shapes.txt")) {
-    auto kind = Secret::command;
-    while (kind != Secret::user && !line.starts_with(name_of(kind))) kind = Secret{static_cast<int>(kind) + 1};
     const std::size_t first = line.find(' ') + 1;
     const std::size_t second = line.find(' ', first);
     std::string expression = replace_all(line.substr(second + 1), "{HEX}", "[0-9a-fA-F]");
@@ -32,6 +28,7 @@ std::vector<Shape> read_shapes() {
     expression = replace_all(expression, "{STEP}", R"([^/\\\s:;,'"`<>()\[\]|*$]+)");
     expression = replace_all(expression, "{WORD}", R"(["']?([^\s"'<$-][^\s"']*))");
     expression = replace_all(expression, "{IS}", R"(\\?["']?[ \t]*[=:][ \t]*\\?["']?)");
+    const Secret kind = enum_named<Secret>(line.substr(0, first - 1)).value();
     shapes.push_back({kind, split(replace_all(line.substr(first, second - first), "␣", " "), '|'), expression});
   }
   return shapes;
@@ -58,11 +55,6 @@ bool is_address(std::string_view value, std::string_view before) {
   return std::ranges::all_of(numbers, is_byte) && !follows_a_package(before);
 }
 
-bool is_placeholder_for_nothing(std::string_view value) {
-  static const Strings nothing = {"none", "null", "true", "false", "n/a", "unknown", "****"};
-  return has(nothing, lower(value));
-}
-
 // Words that stand where a host or a user could, and name neither.
 bool is_ordinary_word(std::string_view value) {
   static const Pattern ordinary(
@@ -74,7 +66,8 @@ bool is_ordinary_word(std::string_view value) {
 }
 
 bool is_secret(Secret kind, std::string_view value, std::string_view before) {
-  if (is_placeholder_for_nothing(value)) return false;
+  static const Strings nothing = {"none", "null", "true", "false", "n/a", "unknown", "****"};
+  if (has(nothing, lower(value))) return false;
   if (kind == Secret::address) return is_address(value, before);
   if (kind == Secret::host) return !is_public_host(value) && !is_ordinary_word(value);
   if (kind == Secret::user) return !is_ordinary_word(value);
@@ -102,7 +95,7 @@ const std::string& own_words() {
 }  // namespace
 
 bool is_public_host(std::string_view name) {
-  static const Strings hosts = words(join(lines_of_data("src/report/redaction/public-hosts.txt"), " "));
+  static const Strings hosts = words_of_data("src/report/redaction/public-hosts.txt");
   const std::string host = '.' + lower(name);
   return std::ranges::any_of(hosts, [&](const std::string& known) { return host.ends_with('.' + known); });
 }

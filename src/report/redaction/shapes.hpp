@@ -26,4 +26,14 @@ bool is_own_word(std::string_view word);
 // The same for any part of a word.
 bool is_in_own_words(std::string_view part);
 
+// Credentials that a name gives away: api_key=..., --password ..., and the same in JSON, YAML, XML and argv lists.
+// Each is a part of `text`.
+std::vector<std::string_view> labelled_credentials(std::string_view text);
+
+// Credentials that have no label, and show only by a vendor's prefix or by being random.
+// Each is a part of `text`. Hashes of builds, the names of symbols and kernels, and files' paths are none.
+std::vector<std::string_view> unlabelled_credentials(std::string_view text);
+// Whether a long stretch of it is made of no words.
+bool is_random(std::string_view value);
+
 }  // namespace gpudoctor

@@ -1,4 +1,4 @@
-#include "report/redaction/texts.hpp"
+#include "report/redaction/scrubber.hpp"
 
 #include "model/reflect.hpp"
 

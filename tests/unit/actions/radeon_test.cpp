@@ -1,7 +1,7 @@
 #include "actions/resolver.hpp"
 #include "knowledge/rocm.hpp"
 #include "probes/collect.hpp"
-#include "probes/system/amd/rocm.hpp"
+#include "probes/system/amd/amd.hpp"
 #include "tests/unit/support.hpp"
 
 namespace gpudoctor::testing {

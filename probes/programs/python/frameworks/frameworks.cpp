@@ -1,6 +1,6 @@
 #include "probes/programs/python/frameworks/frameworks.hpp"
 
-#include "binary/glibc_search.hpp"
+#include "binary/loader.hpp"
 #include "knowledge/packages.hpp"
 #include "probes/programs/python/windows.hpp"
 
@@ -53,8 +53,7 @@ Strings toolkit_roots(const Site& site) {
   if (site.interpreter.kind == EnvironmentKind::conda)
     roots.push_back(site.interpreter.prefix + (windows ? "/Library" : ""));
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const std::string root = site.host.variable(variable).value_or(""); !root.empty())
-      add_once(roots, portable_path(root));
+    if (const auto root = site.host.nonempty_variable(variable)) add_once(roots, portable_path(*root));
   }
   if (!windows) add_once(roots, "/usr/local/cuda");
   return roots;

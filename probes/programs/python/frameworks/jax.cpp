@@ -50,10 +50,8 @@ void read_jax(Inspection& jax) {
   // Before 0.4.19 jax required nothing of pip, and said it only here.
   if (const auto least = assigned_text(source, "_minimum_jaxlib_version")) framework.settings["least_jaxlib"] = *least;
 
-  for (const char* pattern : {"_jax.*", "xla_extension.*"}) {
-    for (const std::string& path : jax.site.host.glob(pattern, *jaxlib)) {
-      if (path.ends_with(".so") || path.ends_with(".pyd")) jax.load_file(path, NeededFor::importing);
-    }
+  for (const std::string& path : jax.site.host.glob_each({"_jax.*", "xla_extension.*"}, *jaxlib)) {
+    if (path.ends_with(".so") || path.ends_with(".pyd")) jax.load_file(path, NeededFor::importing);
   }
   expect_avx_of_official_wheel(jax);
   const Strings plugins = jax.site.glob("jax_plugins/xla_cuda*/xla_cuda_plugin.so");

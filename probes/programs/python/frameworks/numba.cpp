@@ -11,10 +11,8 @@ void read_numba(Inspection& numba) {
   framework.compiles_kernels = true;
   framework.gpu_optional = !numba.site.distribution("numba-cuda");
   Strings compilers;
-  if (!framework.gpu_optional) compilers = numba.site.glob("nvidia/cu1?/lib/libnvvm.so*");
-  if (!framework.gpu_optional && compilers.empty())
-    compilers = numba.site.glob("nvidia/cuda_nvcc/nvvm/lib64/libnvvm.so*");
-  for (const char* pattern : {"nvidia/cu1?/bin/x86_64/nvvm64*.dll", "nvidia/cuda_nvcc/nvvm/bin/nvvm64*.dll"}) {
+  for (const char* pattern : {"nvidia/cu1?/lib/libnvvm.so*", "nvidia/cuda_nvcc/nvvm/lib64/libnvvm.so*",
+                              "nvidia/cu1?/bin/x86_64/nvvm64*.dll", "nvidia/cuda_nvcc/nvvm/bin/nvvm64*.dll"}) {
     if (!framework.gpu_optional && compilers.empty()) compilers = numba.site.glob(pattern);
   }
   for (const std::string& root : toolkit_roots(numba.site)) {

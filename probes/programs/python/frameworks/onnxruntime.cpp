@@ -44,8 +44,7 @@ void read_onnxruntime(Inspection& onnxruntime) {
   const bool can_preload = contains(onnxruntime.text("__init__.py"), "def preload_dlls");
   if (can_preload || onnxruntime.site.package_folder("torch")) {
     Strings folders = onnxruntime.site.glob(onnxruntime.on_windows() ? "nvidia/*/bin" : "nvidia/*/lib");
-    for (const std::string& folder : onnxruntime.site.glob("nvidia/cu1?/bin/x86_64")) folders.push_back(folder);
-    for (const std::string& folder : onnxruntime.site.glob("torch/lib")) folders.push_back(folder);
+    for (const char* pattern : {"nvidia/cu1?/bin/x86_64", "torch/lib"}) append(folders, onnxruntime.site.glob(pattern));
     onnxruntime.loader.set_last_resort(std::move(folders));
     framework.settings["preload"] = can_preload ? "onnxruntime.preload_dlls()" : "import torch";
   }

@@ -8,26 +8,19 @@ namespace {
 // THEANO_FLAGS wins over the files of THEANORC, and a later file over an earlier one.
 void read_theano_flag(Inspection& theano, const std::string& name, const std::string& fallback) {
   const Host& host = theano.site.host;
-  std::string value = fallback;
-  std::string source;
+  Fact<std::string> setting;
   const std::string home = host.variable("HOME").value_or(host.variable("USERPROFILE").value_or(""));
   Strings files = host.search_path("THEANORC");
   if (files.empty()) files = {"~/.theanorc", "~/.theanorc.txt"};
   for (const std::string& file : files) {
     const auto text = host.read(file.starts_with('~') ? home + file.substr(1) : file);
-    const auto found = ini_value(text.value_or(""), "global", name);
-    if (!found) continue;
-    value = *found;
-    source = text.source;
+    if (const auto found = ini_value(text.value_or(""), "global", name)) setting = {*found, text.source};
   }
   for (const std::string& flag : split(host.variable("THEANO_FLAGS").value_or(""), ',')) {
-    const auto found = value_of(flag, name, '=');
-    if (!found) continue;
-    value = *found;
-    source = "THEANO_FLAGS";
+    if (const auto found = value_of(flag, name, '=')) setting = {*found, "THEANO_FLAGS"};
   }
-  theano.framework.settings[name] = value;
-  if (!source.empty()) theano.framework.settings[name + "_source"] = source;
+  theano.framework.settings[name] = setting.value_or(fallback);
+  if (setting) theano.framework.settings[name + "_source"] = setting.source;
 }
 
 // Each release compares libgpuarray's API with a number in its own source, in one of these ways.

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "base/pattern.hpp"
 #include "probes/programs/python/frameworks/frameworks.hpp"
 #include "probes/programs/python/metadata.hpp"
@@ -37,17 +35,15 @@ void preload_rocm_sdk(Inspection& torch) {
     // The import fails without it, even where the system's ROCm has the same libraries.
     if (torch.site.glob(package + "*/__init__.py").empty())
       torch.framework.libraries.push_back({.name = package, .needed_by = "_rocm_init.py"});
-    for (const char* place : {"bin", "lib", "lib/*/lib"}) {
-      for (std::string& folder : torch.site.glob(cat(package, "*/", place))) folders.push_back(std::move(folder));
-    }
+    for (const char* place : {"bin", "lib", "lib/*/lib"}) append(folders, torch.site.glob(cat(package, "*/", place)));
   }
   if (torch.on_windows()) return torch.loader.add_folders(folders);
   for (const std::string_view name : item.capture_all(*names)) {
     for (const std::string& folder : folders) {
       const Strings files = torch.site.host.list(folder).value_or({});
-      const auto file = std::ranges::find_if(
-          files, [name](const std::string& one) { return lower(one).starts_with(cat("lib", name, ".so")); });
-      if (file == files.end()) continue;
+      const auto* file =
+          find_where(files, [&](const auto& one) { return lower(one).starts_with(cat("lib", name, ".so")); });
+      if (!file) continue;
       torch.loader.open(cat(folder, '/', *file));
       break;
     }
@@ -64,15 +60,12 @@ void load_global_dependencies(Inspection& torch) {
   const std::string source = torch.framework.backend == Backend::cuda ? torch.text("__init__.py") : "";
   if (contains(source, "_preload_cuda_deps")) {
     Loader attempt = torch.loader;
-    for (const Load& load : attempt.closure_of(attempt.open(torch.folder + "/lib/libtorch_global_deps.so"))) {
-      if (load.module) continue;
-      torch.preload_from_pip(preloaded);
-      break;
-    }
+    const auto loads = attempt.closure_of(attempt.open(torch.folder + "/lib/libtorch_global_deps.so"));
+    if (find_by(loads, &Load::module, nullptr)) torch.preload_from_pip(preloaded);
   }
   torch.load("lib/libtorch_global_deps.so");
   if (!contains(source, "/proc/self/maps")) return;
-  const bool everything = contains(source, "_preload_cuda_deps()") || contains(source, "_preload_cuda_deps(required");
+  const bool everything = contains_any(source, {"_preload_cuda_deps()", "_preload_cuda_deps(required"});
   torch.preload_from_pip(everything ? preloaded : Strings{"libnvrtc", "libnvJitLink"});
 }
 

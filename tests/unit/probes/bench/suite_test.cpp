@@ -1,6 +1,7 @@
 #include "probes/bench/suite.hpp"
 #include "probes/apis/native/native_kernels.hpp"
-#include "probes/bench/tests/dense.hpp"
+#include "probes/bench/sampler.hpp"
+#include "probes/bench/tests/test.hpp"
 #include "tests/unit/support.hpp"
 
 namespace gpudoctor::testing {
@@ -122,10 +123,10 @@ TEST_CASE("a wrong result has no figure, and a test that the device lacks is uns
   const KernelJob job{.api = "native", .tests = {"fp32", "tensor"}, .seconds = 0.1};
   std::vector<Measurement> figures;
   std::vector<Unmeasured> gaps;
-  Suite(job, device, {}, [&](const BenchEvent& news) {
+  run_suite(job, device, {}, [&](const BenchEvent& news) {
     if (news.measurement) figures.push_back(*news.measurement);
     if (news.unmeasured) gaps.push_back(*news.unmeasured);
-  }).run();
+  });
   REQUIRE(figures.size() == 1);
   CHECK_FALSE(figures[0].verified);
   CHECK_FALSE(figures[0].value);

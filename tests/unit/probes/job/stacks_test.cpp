@@ -48,6 +48,13 @@ TEST_CASE("native code is judged by the last library that says anything") {
   CHECK(running_in({}) == Activity::computing);
 }
 
+TEST_CASE("a running thread is judged by the name that its framework gave it") {
+  CHECK(look_at_named_thread(ThreadState::running, "pt_data_worker").activity == Activity::loading);
+  CHECK(look_at_named_thread(ThreadState::running, "cuda-EvtHandlr").activity == Activity::framework);
+  CHECK(look_at_named_thread(ThreadState::running, "python").activity == Activity::computing);
+  CHECK(look_at_named_thread(ThreadState::disk, "pt_data_worker").activity == Activity::disk_wait);
+}
+
 TEST_CASE("the samplers' answers are parsed, and rubbish gives no frame") {
   const Stack stack = parse_stack("41\t42\tCUDA_VISIBLE_DEVICES=\n7\tstep\ttrain.py\nbroken");
   CHECK((stack.thread == 41 && stack.sampler_thread == 42 && stack.variables.at("CUDA_VISIBLE_DEVICES").empty()));

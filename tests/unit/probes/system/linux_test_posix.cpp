@@ -1,5 +1,5 @@
 #include "probes/collect.hpp"
-#include "probes/system/cgroup.hpp"
+#include "probes/system/library_search.hpp"
 #include "probes/system/linux.hpp"
 #include "tests/unit/support.hpp"
 
@@ -100,6 +100,19 @@ TEST_CASE("both flavours of NVIDIA's module give their version") {
              "NVRM version: NVIDIA UNIX x86_64 Kernel Module  550.78  Sun Apr 14 06:35:45 UTC 2024\n");
   CHECK(facts_of(tree).nvidia.module_version.is("550.78"));
   CHECK(facts_of(tree).nvidia.open_module.is(false));
+}
+
+TEST_CASE("a semicolon parts the folders of LD_LIBRARY_PATH too, as in glibc") {
+  const Tree tree;
+  tree.write("/opt/b/libcuda.so.1", "");
+  const Host host = tree.host().with_environment({{"LD_LIBRARY_PATH", "/opt/a;/opt/b"}});
+  CHECK(LibrarySearch(host).find("libcuda.so.1").is("/opt/b/libcuda.so.1"));
+}
+
+TEST_CASE("a list of processors is read in ranges, within bounds") {
+  CHECK(parse_cpu_list("0-2,8") == std::set{0, 1, 2, 8});
+  CHECK(parse_cpu_list("").empty());
+  CHECK(parse_cpu_list("0-2000000000").size() < 10000);
 }
 
 TEST_CASE("a gfx target's minor and step are hexadecimal") {

@@ -1,11 +1,15 @@
-#include "os/groups_posix.hpp"
+#include "os/spawn_posix.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <csignal>
+
+#include "os/descriptor_posix.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -16,12 +20,6 @@ constexpr int start_patience_ms = 3000;
 std::array<std::atomic<pid_t>, 256> running_groups;
 std::atomic<int> starts_under_way;
 std::atomic<bool> is_dying;
-
-sigset_t all_signals() {
-  sigset_t set;
-  sigfillset(&set);
-  return set;
-}
 
 void die_with_groups(int signal) {
   is_dying = true;
@@ -53,9 +51,31 @@ void replace_group(pid_t old_leader, pid_t new_leader) {
 
 }  // namespace
 
+ExecArguments::ExecArguments(Strings arguments, const Environment& environment) : texts(std::move(arguments)) {
+  const std::size_t count = texts.size();
+  for (const auto& [name, value] : environment) texts.push_back(cat(name, '=', value));
+  for (std::string& text : texts) (argv.size() < count ? argv : envp).push_back(text.data());
+  argv.push_back(nullptr);
+  envp.push_back(nullptr);
+}
+
+int fork_and_exec(pid_t& pid, const std::function<void()>& exec) {
+  std::array<int, 2> ends{-1, -1};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return errno;
+  const Descriptor outcome(ends[0]);
+  pid = ::fork();
+  if (pid == 0) exec();
+  int error = pid > 0 ? 0 : errno;
+  if (pid == 0) ::_exit(::write(ends[1], &error, sizeof error) > 0 ? 127 : 126);
+  ::close(ends[1]);
+  if (pid > 0 && ::read(outcome.get(), &error, sizeof error) > 0) ::waitpid(pid, nullptr, 0);
+  return error;
+}
+
 pid_t start_group(const std::function<pid_t()>& start) {
   [[maybe_unused]] static const bool once = (end_groups_on_fatal_signals(), true);
-  const sigset_t all = all_signals();
+  sigset_t all;
+  sigfillset(&all);
   sigset_t before;
   ::pthread_sigmask(SIG_BLOCK, &all, &before);
   ++starts_under_way;

@@ -1,3 +1,4 @@
+// What files say about NVIDIA's driver and toolkits.
 #pragma once
 
 #include "model/facts.hpp"
@@ -13,5 +14,8 @@ void probe_fabric_manager(const Host& host, Facts& facts);
 
 // 535.183.01 for libcuda.so.535.183.01.
 std::optional<std::string> driver_version_of_file(const std::string& path);
+
+// The installed CUDA toolkits and host compilers. It runs one only when its files do not give its version.
+Toolkits probe_toolkits(const Host& host, double deadline);
 
 }  // namespace gpudoctor
