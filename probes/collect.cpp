@@ -1,7 +1,6 @@
 #include "probes/collect.hpp"
 
 #include "os/os.hpp"
-#include "os/process.hpp"
 #include "os/trust.hpp"
 #include "probes/apis/apis.hpp"
 #include "probes/apis/cold_start.hpp"
@@ -9,7 +8,6 @@
 #include "probes/platform.hpp"
 #include "probes/programs/programs.hpp"
 #include "probes/system/nvidia/nvidia.hpp"
-#include "probes/system/variables.hpp"
 
 namespace gpudoctor {
 

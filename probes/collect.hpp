@@ -20,6 +20,9 @@ struct ProbeOptions {
 // A caller that goes on to use the GPUs keeps them started through `client`.
 Facts collect(const Host& host, const ProbeOptions& probe_options, RunningProcess* client = nullptr);
 
+// Those that bear on GPU work, and no others.
+Fact<Environment> probe_variables(const Host& host);
+
 // Builds facts.devices from each source's own view.
 void correlate_devices(Facts& facts);
 

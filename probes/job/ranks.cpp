@@ -1,6 +1,7 @@
 // What each process of a job is: a launcher, a rank that drives a GPU, or a helper of one.
 #include <algorithm>
 
+#include "knowledge/packages.hpp"
 #include "probes/job/tree.hpp"
 
 namespace gpudoctor {
@@ -8,8 +9,10 @@ namespace {
 
 constexpr double launcher_cores = 0.05;
 
-bool names_any(const Strings& paths, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(paths, [&](const std::string& path) { return contains_any(path, parts); });
+bool names_any(const Strings& paths, const Strings& parts) {
+  return std::ranges::any_of(paths, [&](const std::string& path) {
+    return std::ranges::any_of(parts, [&](const std::string& part) { return contains(path, part); });
+  });
 }
 
 std::optional<int> rank_number(const Environment& environment) {
@@ -50,12 +53,9 @@ Traits traits_of(const Host& host, int pid) {
   if (!traits.gpu_files.empty()) traits.contact = GpuContact::device_file;
   traits.python = names_any(libraries, {"/bin/python", "/libpython3", "/python.exe", "/python3.", ".cpython-"});
   traits.rank = rank_number(traits.details.environment);
-  if (names_any(libraries, {"torch_cpu."})) {
-    traits.framework = "torch";
-    traits.framework_has_gpu_code = names_any(libraries, {"torch_cuda.", "torch_hip.", "torch_xpu."});
-  } else if (names_any(libraries, {"/jaxlib/", "/tensorflow/", "/libtensorflow"})) {
-    traits.framework = names_any(libraries, {"/tensorflow/", "/libtensorflow"}) ? "tensorflow" : "jax";
-    traits.framework_has_gpu_code = names_any(libraries, {"cudart", "cublas", "rocblas", "xla_cuda", "xla_rocm"});
+  if (const auto* package = find_where(gpu_packages(), [&](auto& one) { return names_any(libraries, one.loads); })) {
+    traits.framework = package->name;
+    traits.framework_has_gpu_code = names_any(libraries, package->gpu_loads);
   }
   return traits;
 }

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "knowledge/packages.hpp"
 #include "os/os.hpp"
 #include "os/process.hpp"
 #include "probes/collect.hpp"
 #include "probes/job/drm.hpp"
 #include "probes/job/nvml_feed.hpp"
 #include "probes/programs/python/interpreter.hpp"
-#include "probes/system/variables.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -109,8 +109,8 @@ Facts collect_for_job(const Host& host, const Traits& program, const JobProbeOpt
                                .timeout = probe_options.timeout});
   // The faults of a framework that the job does not use are not the job's.
   std::erase_if(facts.frameworks, [&program](const Framework& framework) {
-    const std::string family = framework.extends.value_or(framework.name);
-    return !program.framework.empty() && family != program.framework && has({"torch", "tensorflow", "jax"}, family);
+    const GpuPackage& family = *gpu_package(framework.extends.value_or(framework.name));
+    return !program.framework.empty() && family.name != program.framework && !family.loads.empty();
   });
   return facts;
 }

@@ -1,24 +1,13 @@
-#include "probes/system/variables.hpp"
+#include "base/resources.hpp"
+#include "knowledge/packages.hpp"
+#include "probes/collect.hpp"
 
 namespace gpudoctor {
 
 Fact<Environment> probe_variables(const Host& host) {
-  static const Strings allowed = words(
-      "PATH LD_LIBRARY_PATH LD_PRELOAD PYTHONPATH PYTHONHOME PYTHONNOUSERSITE VIRTUAL_ENV CONDA_PREFIX "
-      "CONDA_EXE MAMBA_EXE "
-      "CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER CUDA_HOME CUDA_PATH CUDA_LAUNCH_BLOCKING CUDA_MODULE_LOADING "
-      "CUDA_FORCE_PTX_JIT CUDA_DISABLE_PTX_JIT CUDA_MPS_PIPE_DIRECTORY CUDAHOSTCXX NVCC_CCBIN CC CXX "
-      "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE "
-      "NVIDIA_VISIBLE_DEVICES NVIDIA_DRIVER_CAPABILITIES NVIDIA_REQUIRE_CUDA "
-      "HIP_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL HSA_OVERRIDE_GFX_VERSION ROCM_PATH HIP_PATH "
-      "ROC_ENABLE_PRE_VEGA ZE_AFFINITY_MASK ONEAPI_DEVICE_SELECTOR DRI_PRIME "
-      "OCL_ICD_VENDORS OCL_ICD_FILENAMES OPENCL_VENDOR_PATH RUSTICL_ENABLE RUSTICL_FEATURES PYOPENCL_CTX "
-      "TORCH_CUDA_ARCH_LIST PYTORCH_CUDA_ALLOC_CONF PYTORCH_ALLOC_CONF PYTORCH_ROCM_ARCH TF_FORCE_GPU_ALLOW_GROWTH "
-      "TF_CPP_MIN_LOG_LEVEL XLA_FLAGS XLA_PYTHON_CLIENT_PREALLOCATE XLA_PYTHON_CLIENT_MEM_FRACTION JAX_PLATFORMS "
-      "JAX_PLATFORM_NAME THEANO_FLAGS NUMBA_DISABLE_CUDA NCCL_P2P_DISABLE NCCL_SHM_DISABLE OMP_NUM_THREADS "
-      "SLURM_JOB_ID SLURM_JOB_GPUS SLURM_STEP_GPUS SLURM_GPUS SLURM_GPUS_ON_NODE SLURM_CPUS_PER_TASK "
-      "SLURM_CPUS_ON_NODE PBS_JOBID LSB_JOBID");
   if (!host.is_live()) return absent(Absence::not_collected, "environment");
+  Strings allowed = words_of_data("probes/system/variables.txt");
+  for (const GpuPackage& package : gpu_packages()) append(allowed, package.variables);
   Environment variables;
   for (const std::string& name : allowed) {
     if (const auto value = host.variable(name)) variables[name] = *value;

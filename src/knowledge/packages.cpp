@@ -67,9 +67,9 @@ const std::vector<GpuPackage>& gpu_packages() {
     std::vector<GpuPackage> all;
     for (const Row& row : read_table("src/knowledge/programs.csv")) {
       all.push_back({row["name"], row["title"], words(row["distributions"]), row["extends"], words(row["binaries"]),
-                     words(row["traits"]), row["pip_name"], words(row["builds"]), words(row["parts"]),
-                     words(row["conda_gpu"]), words(row["conda_cpu"]), words(row["conda_platforms"]),
-                     Version(row["conda_python_max"])});
+                     words(row["traits"]), words(row["variables"]), words(row["loads"]), words(row["gpu_loads"]),
+                     row["pip_name"], words(row["builds"]), words(row["parts"]), words(row["conda_gpu"]),
+                     words(row["conda_cpu"]), words(row["conda_platforms"]), Version(row["conda_python_max"])});
     }
     return all;
   }();

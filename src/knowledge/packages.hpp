@@ -22,6 +22,9 @@ struct GpuPackage {
   std::string extends;    // the framework that it is compiled against
   Strings binaries;
   Strings traits;
+  Strings variables;
+  Strings loads;
+  Strings gpu_loads;
   std::string pip_name;  // empty, like the rest, unless the tables have its builds
   Strings builds;
   Strings parts;

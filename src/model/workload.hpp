@@ -83,7 +83,7 @@ struct Profile {
 struct Rank {
   int pid = 0;
   std::optional<int> rank;  // as its launcher numbers it
-  std::string framework;    // torch, tensorflow, jax, or empty
+  std::string framework;    // as in programs.csv, or empty
   bool framework_has_gpu_code = false;
   bool python = false;
   bool inspected = false;  // its libraries and open files could be read
