@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "actions/fit.hpp"
+#include "knowledge/python_version.hpp"
 #include "rules/causes.hpp"
 #include "rules/rocm/override.hpp"
 #include "rules/rocm/release.hpp"
@@ -49,7 +50,11 @@ bool is_worth_keeping(const System& facts, const Program& installed, const Wish&
   if (!wish.variant.empty() && !(picked.build && is_of_kind(installed, *picked.build))) return false;
   const bool uses_gpu =
       picked.build && picked.build->backend != Backend::cpu && !lacks_system_rocm(*picked.build, facts.target);
-  return !(uses_gpu && Version(picked.version) > Version(installed.version)) && is_sound(facts, installed);
+  // A nightly or NGC's build is kept beside the release that it leads to, and a release candidate is not.
+  const bool is_older = is_prerelease(installed.version)
+                            ? Version(installed.version) < Version(picked.version)
+                            : PythonVersion(installed.version) < PythonVersion(picked.version);
+  return !(uses_gpu && is_older) && is_sound(facts, installed);
 }
 
 }  // namespace gpudoctor

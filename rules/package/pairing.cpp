@@ -21,9 +21,16 @@ Strings requirements_on(const Distribution* distribution, std::string_view name)
   return specifiers;
 }
 
-bool meets_any(const Strings& specifiers, const std::string& version) {
+bool meets_any(const Strings& specifiers, const auto& version) {
   return specifiers.empty() ||
-         std::ranges::any_of(specifiers, [&](const std::string& one) { return satisfies(Version(version), one); });
+         std::ranges::any_of(specifiers, [&](const std::string& one) { return satisfies(version, one); });
+}
+
+// A build from the very source of 2.6.0 is called 2.6.0a0+git..., and conda-forge numbers its builds as post-releases.
+bool torch_meets(const Strings& specifiers, const std::string& torch) {
+  const PythonVersion version(torch);
+  return is_prerelease(torch) || version.post >= 0 ? meets_any(specifiers, version.release)
+                                                   : meets_any(specifiers, version);
 }
 
 // torch stays, since everything else was installed for it; pinning it makes the installer choose the partner.
@@ -67,7 +74,7 @@ Strings lacking_from_torch(const Program& extension) {
 // Each of these adds evidence, and says whether the pair is sure to fail.
 bool add_release_evidence(RawFinding& draft, const Program& extension, const Program& torch) {
   const Strings required = requirements_on(extension.package, "torch");
-  if (!meets_any(required, torch.version)) {
+  if (!torch_meets(required, torch.version)) {
     draft.because(say_of(extension, "package.requires").with("requirement", "torch" + required.front()),
                   extension.package->dependencies);
     return lower_bound_of(required.front()).first(2) != Version(torch.version).first(2);
@@ -126,7 +133,8 @@ bool jaxlib_serves_jax(const Program& framework, const Distribution& jax, const 
   const Version least =
       stated == framework.settings.end() ? least_jaxlib(Version(jax.version)) : Version(stated->second);
   if (least && version < least) return false;
-  return version <= Version(jax.version).first(3) && meets_any(requirements_on(&jax, "jaxlib"), jaxlib.version);
+  return version <= Version(jax.version).first(3) &&
+         meets_any(requirements_on(&jax, "jaxlib"), Version(jaxlib.version));
 }
 
 Outcome parts_of_jax(const System& facts, const Program& framework) {

@@ -8,37 +8,6 @@
 namespace gpudoctor {
 namespace {
 
-struct VersionClause {
-  std::string comparison;
-  Version version;
-  bool prefix = false;  // "==2.8.*"
-};
-
-std::vector<VersionClause> clauses_of(std::string_view specifier) {
-  std::vector<VersionClause> clauses;
-  for (const std::string& clause : split(specifier, ',')) {
-    const std::size_t digits = clause.find_first_of("0123456789");
-    if (digits == std::string::npos) continue;
-    clauses.push_back(
-        {std::string(trim(clause.substr(0, digits))), Version(clause.substr(digits)), contains(clause, "*")});
-  }
-  return clauses;
-}
-
-bool meets_clause(const Version& version, const VersionClause& clause) {
-  const Version& bound = clause.version;
-  const bool same = (clause.prefix ? version.first(bound.size()) : version) == bound;
-  if (clause.comparison.starts_with("==")) return same;
-  if (clause.comparison == "!=") return !same;
-  if (clause.comparison == ">=") return version >= bound;
-  if (clause.comparison == "<=") return version <= bound;
-  if (clause.comparison == ">") return version > bound;
-  if (clause.comparison == "<") return version < bound;
-  if (clause.comparison == "~=")
-    return version >= bound && version.first(bound.size() - 1) == bound.first(bound.size() - 1);
-  return true;
-}
-
 // The name and the number of one of NVIDIA's DLLs: cublas64_12.dll, nvrtc64_120_0.dll, nvJitLink_120_0.dll.
 std::optional<Strings> numbered_dll(std::string_view file_name) {
   static const Pattern parts(R"(^((?:cu|nv)[a-z_]+?)(?:64)?_(\d{1,4})[\d._]*\.dll$)");
@@ -204,18 +173,6 @@ std::string numpy_limit(std::string_view distribution, const Version& version) {
     if (has(words(row["distributions"]), distribution) && satisfies(version, row["versions"])) return row["numpy"];
   }
   return "";
-}
-
-bool satisfies(const Version& version, std::string_view specifier) {
-  const std::vector<VersionClause> clauses = clauses_of(specifier);
-  return std::ranges::all_of(clauses, [&](const VersionClause& clause) { return meets_clause(version, clause); });
-}
-
-Version lower_bound_of(std::string_view specifier) {
-  for (const VersionClause& clause : clauses_of(specifier)) {
-    if (clause.comparison == "==" || clause.comparison == ">=" || clause.comparison == "~=") return clause.version;
-  }
-  return {};
 }
 
 }  // namespace gpudoctor

@@ -1,7 +1,7 @@
 // The Python packages that use a GPU, and the libraries that they need for it.
 #pragma once
 
-#include "base/version.hpp"
+#include "knowledge/python_version.hpp"
 #include "model/python.hpp"
 
 namespace gpudoctor {
@@ -86,11 +86,6 @@ bool is_msvc_runtime(std::string_view file_name);
 bool is_python_dll(std::string_view file_name);
 // It is part of PyTorch itself.
 bool is_torch_library(std::string_view file_name);
-
-// Whether a version meets a requirement such as ">=9.3,<10". Only release numbers count: 2.8.0+cu126 is 2.8.0.
-bool satisfies(const Version& version, std::string_view specifier);
-// The least version that a requirement allows; empty if it sets none.
-Version lower_bound_of(std::string_view specifier);
 
 // The NumPy that a release needs and does not ask for, such as "<2". Empty if none is known.
 std::string numpy_limit(std::string_view distribution, const Version& version);

@@ -139,8 +139,9 @@ std::optional<bool> has_card_for(const System& facts, const Framework& framework
 }
 
 bool is_prerelease(std::string_view version) {
-  const std::string_view release = version.substr(0, version.find('+'));
-  return contains(release, "dev") || contains(release, "a") || local_tag(version).starts_with("git");
+  const PythonVersion parsed(version);
+  return parsed.stage <= PythonVersion::Stage::alpha || parsed.dev != PythonVersion::not_dev ||
+         local_tag(version).starts_with("git");
 }
 
 bool built_for_another_runtime(const Framework& extension, const Framework& base) {
