@@ -8,7 +8,6 @@
 #include "knowledge/packages.hpp"
 #include "rules/library/dll_remedies.hpp"
 #include "rules/package/program.hpp"
-#include "rules/package/reinstall.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -12,7 +12,6 @@
 #include "rules/driver/remedies.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
-#include "rules/package/reinstall.hpp"
 #include "rules/rocm/override.hpp"
 
 namespace gpudoctor {

@@ -6,7 +6,6 @@
 #include "rules/causes.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
-#include "rules/package/reinstall.hpp"
 
 namespace gpudoctor {
 namespace {

@@ -1,4 +1,4 @@
-// From a chosen build to what must be removed and installed.
+// From a chosen or an installed build to what must be removed and installed.
 #include <algorithm>
 
 #include "actions/resolver.hpp"
@@ -142,6 +142,33 @@ Installation installation_of(const System& facts, const Target& target, const Wi
     installation.install.emplace_back("nvidia-cudnn-cu12<9.11");
   }
   return installation;
+}
+
+Installation reinstallation_of(const System& facts, const Distribution& distribution) {
+  const std::string& name = distribution.name;
+  const std::string build = distribution.build.empty() ? "" : "=" + distribution.build;
+  Installation installation{
+      .install = {distribution.version.empty() ? name : cat(name, "==", distribution.version)},
+      .reinstall = true,
+      .no_dependencies = true,
+      .conda = {cat(name == "torch" ? "pytorch" : name, '=', Version(distribution.version).text(), build)}};
+  if (has({"torch", "torchvision", "torchaudio", "xformers"}, name)) {
+    installation.index = pytorch_index_of(distribution.version);
+    return installation;
+  }
+  // Some builds, such as TensorFlow for ROCm, have no tag and are not on PyPI.
+  for (const Program& framework : facts.programs) {
+    if (framework.package == &distribution && framework.published && framework.published->on_pypi.empty())
+      installation.take_from(*framework.published);
+  }
+  return installation;
+}
+
+Remedy install_if_published(const System& facts, const Message& text, const Installation& installation) {
+  const bool tagged = std::ranges::any_of(installation.install, [](const auto& one) { return contains(one, "+"); });
+  if (tagged && installation.index.empty() && !goes_through_conda(facts, installation))
+    return {in_a_row({text, say("package.from-its-source")})};
+  return {text, install(installation)};
 }
 
 }  // namespace gpudoctor

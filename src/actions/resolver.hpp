@@ -40,4 +40,9 @@ Remedy install_gpu_build(const System& facts, const std::string& framework, cons
 // The same for a CPU build.
 Remedy install_cpu_build(const System& facts, const std::string& framework, const std::string& installed_version = {});
 
+// The same release again, from the same place, whatever is on disk.
+Installation reinstallation_of(const System& facts, const Distribution& distribution);
+// A fix that has no command when a tagged build, which PyPI never has, is on no known index.
+Remedy install_if_published(const System& facts, const Message& text, const Installation& installation);
+
 }  // namespace gpudoctor

@@ -29,4 +29,7 @@ Table table_of(const Spread& spread);
 // "12.4 TFLOP/s", "336 GB/s".
 std::string format_rate(double value, const std::string& unit);
 
+// One printable line, for an element's content or a quoted attribute.
+std::string html_text(std::string_view text);
+
 }  // namespace gpudoctor

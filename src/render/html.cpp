@@ -6,7 +6,6 @@
 #include "base/unicode.hpp"
 #include "render/document.hpp"
 #include "render/figures.hpp"
-#include "render/html_text.hpp"
 
 namespace gpudoctor {
 namespace {
