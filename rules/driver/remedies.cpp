@@ -8,26 +8,7 @@
 namespace gpudoctor {
 namespace {
 
-// What the cards here allow together.
-struct BranchRange {
-  int oldest = 0;
-  std::optional<int> newest;
-  bool needs_open = false;
-
-  int preferred() const { return newest.value_or(std::max(oldest, broadest_branch)); }
-};
-
-BranchRange branches_for(const System& facts, std::optional<int> minimum) {
-  BranchRange range{.oldest = minimum.value_or(0)};
-  for (const Device* card : gpus(facts, Vendor::nvidia)) {
-    const NvidiaArchitecture* known = architecture_of(compute_capability(*card));
-    if (!known) continue;
-    range.oldest = std::max(range.oldest, known->first_driver.value_or(0));
-    if (known->last_driver) range.newest = std::min(*known->last_driver, range.newest.value_or(*known->last_driver));
-    range.needs_open = range.needs_open || !known->closed_module;
-  }
-  return range;
-}
+int preferred(const BranchRange& range) { return range.newest.value_or(std::max(range.oldest, broadest_branch)); }
 
 Remedy from_nvidias_site(const BranchRange& range) {
   if (range.newest) return {say("remedy.download-legacy").with("branch", *range.newest)};
@@ -37,8 +18,8 @@ Remedy from_nvidias_site(const BranchRange& range) {
 
 Remedy for_ubuntu(const BranchRange& range, bool any_will_do) {
   if (any_will_do) return {say("remedy.install"), as_root(run({"ubuntu-drivers", "install"}, FixKind::install))};
-  return {say("remedy.install-branch").with("branch", range.preferred()),
-          install_packages(cat("nvidia-driver-", range.preferred(), range.needs_open ? "-open" : ""))};
+  return {say("remedy.install-branch").with("branch", preferred(range)),
+          install_packages(cat("nvidia-driver-", preferred(range), range.needs_open ? "-open" : ""))};
 }
 
 Remedy for_debian(const System& facts, const BranchRange& range) {
@@ -114,17 +95,19 @@ Remedy for_distribution(const System& facts, const BranchRange& range, bool any_
 }  // namespace
 
 Remedy install_nvidia_driver(const System& facts, std::optional<int> minimum_branch) {
-  const BranchRange range = branches_for(facts, minimum_branch);
-  if (range.newest && (range.oldest > *range.newest || range.needs_open)) {
-    const bool cards_agree = !range.needs_open && branches_for(facts, {}).oldest <= *range.newest;
-    return {say(cards_agree ? "remedy.card-too-old" : "remedy.cards-disagree").with("branch", *range.newest)};
-  }
+  Strings cards;
+  for (const Device* card : gpus(facts, Vendor::nvidia)) cards.push_back(card->architecture.value_or(""));
+  BranchRange range = branches_for(cards);
+  if (range.newest && (range.oldest > *range.newest || range.needs_open))
+    return {say("remedy.cards-disagree").with("branch", *range.newest)};
+  range.oldest = std::max(range.oldest, minimum_branch.value_or(0));
+  if (range.newest && range.oldest > *range.newest) return {say("remedy.card-too-old").with("branch", *range.newest)};
   if (is_tegra(facts)) return {say("remedy.jetpack")};
   const bool any_will_do = !minimum_branch && !range.newest && !range.needs_open;
   if (facts.system.wsl || facts.system.container) {
     const bool wsl = facts.system.wsl.value.has_value();
     if (any_will_do) return {say(wsl ? "remedy.on-windows" : "remedy.on-host")};
-    return {say(wsl ? "remedy.branch-on-windows" : "remedy.branch-on-host").with("branch", range.preferred())};
+    return {say(wsl ? "remedy.branch-on-windows" : "remedy.branch-on-host").with("branch", preferred(range))};
   }
   Remedy remedy = for_distribution(facts, range, any_will_do);
   remedy.action.needs_reboot = true;

@@ -85,12 +85,8 @@ Version driver_needed(const Build& build, const Target& target) {
   const bool windows = target.platform.starts_with("windows");
   const Version& full = windows ? release->windows_driver : release->linux_driver;
   const Version& minimum = windows ? release->windows_minimum : release->linux_minimum;
-  Version needed = !minimum || (card_fit(build, target) == CardFit::by_ptx && full) ? full : minimum;
-  for (const std::string& card : target.cards) {
-    const NvidiaArchitecture* architecture = architecture_of(capability_of(card));
-    if (architecture && architecture->first_driver) needed = std::max(needed, Version{*architecture->first_driver});
-  }
-  return needed;
+  const Version& needed = !minimum || (card_fit(build, target) == CardFit::by_ptx && full) ? full : minimum;
+  return std::max(needed, Version{branches_for(target.cards).oldest});
 }
 
 }  // namespace gpudoctor

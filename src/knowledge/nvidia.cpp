@@ -1,6 +1,7 @@
 #include "knowledge/nvidia.hpp"
 
 #include "base/table.hpp"
+#include "model/facts.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -76,6 +77,18 @@ const NvidiaArchitecture* architecture_of(const Version& capability) {
 
 const CudaRelease* cuda_release(const Version& cuda) {
   return find_where(cuda_releases(), [&](const CudaRelease& release) { return release.version == cuda.first(2); });
+}
+
+BranchRange branches_for(const Strings& cards) {
+  BranchRange range;
+  for (const std::string& card : cards) {
+    const NvidiaArchitecture* known = architecture_of(capability_of(card));
+    if (!known) continue;
+    range.oldest = std::max(range.oldest, known->first_driver.value_or(0));
+    if (const auto last = known->last_driver) range.newest = std::min(*last, range.newest.value_or(*last));
+    range.needs_open = range.needs_open || !known->closed_module;
+  }
+  return range;
 }
 
 Version cuda_ceiling(const Version& driver) {

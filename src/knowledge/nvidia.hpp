@@ -32,6 +32,13 @@ struct CudaRelease {
   std::optional<int> max_gcc;
 };
 
+// The driver branches that run some cards together.
+struct BranchRange {
+  int oldest = 0;
+  std::optional<int> newest;
+  bool needs_open = false;  // the open kernel module
+};
+
 const std::vector<NvidiaArchitecture>& nvidia_architectures();
 const std::vector<CudaRelease>& cuda_releases();
 
@@ -39,6 +46,8 @@ const std::vector<CudaRelease>& cuda_releases();
 const NvidiaArchitecture* architecture_of_pci_id(int device_id);
 const NvidiaArchitecture* architecture_of(const Version& capability);
 const CudaRelease* cuda_release(const Version& cuda);
+// For architectures such as sm_86.
+BranchRange branches_for(const Strings& cards);
 // The newest CUDA release that this driver fully supports.
 Version cuda_ceiling(const Version& driver);
 

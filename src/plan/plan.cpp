@@ -28,30 +28,13 @@ void move_elsewhere(Facts& facts, const Elsewhere& elsewhere) {
   if (facts.devices.empty()) facts.devices.push_back({.vendor = Vendor::nvidia});
 }
 
-// The driver branches that run every card.
-struct Branches {
-  int first = 0;
-  std::optional<int> last;
-};
-
-Branches branches_for(const Strings& cards) {
-  Branches branches;
-  for (const std::string& card : cards) {
-    const NvidiaArchitecture* architecture = architecture_of(capability_of(card));
-    if (!architecture) continue;
-    branches.first = std::max(branches.first, architecture->first_driver.value_or(0));
-    if (const auto last = architecture->last_driver) branches.last = std::min(*last, branches.last.value_or(*last));
-  }
-  return branches;
-}
-
-Message driver_advice(const Branches& branches, const Version& least) {
-  const Version first = std::max(least, Version{branches.first});
-  if (!branches.last) return say("plan.driver-from").with("first", first.text());
-  if (first[0] > *branches.last) return say("plan.no-common-driver");
+Message driver_advice(const BranchRange& branches, const Version& least) {
+  const Version first = std::max(least, Version{branches.oldest});
+  if (!branches.newest) return say("plan.driver-from").with("first", first.text());
+  if (first[0] > *branches.newest) return say("plan.no-common-driver");
   return say(first[0] == 0 ? "plan.driver-to" : "plan.driver-range")
       .with("first", first.text())
-      .with("last", *branches.last);
+      .with("last", *branches.newest);
 }
 
 // Why the card cannot work yet, whatever is installed in Python.
@@ -65,15 +48,15 @@ std::optional<Message> driver_obstacle(const System& facts, const Target& target
   if (!driver && !target.cuda_ceiling)
     return elsewhere.is_here() ? std::optional(say("plan.no-driver").with("model", model)) : std::nullopt;
   // A card that CUDA opens is supported, whatever the tables say.
-  const Branches branches = branches_for(target.cards);
+  const BranchRange branches = branches_for(target.cards);
   if (!driver || facts.candidate_cards.front()->cuda_ordinal) return std::nullopt;
-  if (driver[0] >= branches.first && driver[0] <= branches.last.value_or(driver[0])) return std::nullopt;
+  if (driver[0] >= branches.oldest && driver[0] <= branches.newest.value_or(driver[0])) return std::nullopt;
   return say("plan.wrong-driver").with("driver", driver.text()).with("model", model);
 }
 
 // With the newest driver that the cards can have.
 Target with_best_driver(Target target) {
-  const auto last = branches_for(target.cards).last;
+  const auto last = branches_for(target.cards).newest;
   target.cuda_ceiling = last ? cuda_ceiling(Version{*last}) : Version();
   return target;
 }
