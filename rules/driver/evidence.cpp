@@ -85,9 +85,10 @@ Message why_still_starting(const System& facts, const StuckCall& stuck) {
       .with("timeout", fixed(default_timeout(cards), 0));
 }
 
-Outcome still_starting(const System& facts, const StuckCall& stuck) {
-  Outcome outcome = undecided(why_still_starting(facts, stuck));
-  outcome.undecided_reasons.front().missing = absent(stuck.how, stuck.call, stuck.detail);
+std::optional<Outcome> doubt_about(const System& facts, const StuckCall& stuck) {
+  if (stuck.how != Absence::failed && !may_be_starting(facts, stuck)) return std::nullopt;
+  Outcome outcome = undecided(absent(stuck.how, stuck.call, stuck.detail));
+  if (stuck.how != Absence::failed) outcome.undecided_reasons.front().reason = why_still_starting(facts, stuck);
   return outcome;
 }
 

@@ -18,6 +18,7 @@ void cite_stuck_call(RawFinding& draft, const StuckCall& stuck);
 
 // Says how long to wait.
 Message why_still_starting(const System& facts, const StuckCall& stuck);
-Outcome still_starting(const System& facts, const StuckCall& stuck);
+// Undecided, where the call is no proof of a fault: its worker failed, or the driver may still be starting.
+std::optional<Outcome> doubt_about(const System& facts, const StuckCall& stuck);
 
 }  // namespace gpudoctor

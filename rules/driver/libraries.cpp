@@ -143,9 +143,8 @@ Outcome nvidia_driver_missing(const System& facts) {
 Outcome other_driver_missing(const System& facts) {
   Outcome outcome;
   if (facts.system.wsl) return outcome;
-  for (const Device* card : gpus(facts)) {
-    if (!is_meant_for_compute(facts, *card)) continue;
-    if (card->vendor == Vendor::intel) outcome += judge_intel_runtime(facts, *card);
+  for (const Device* card : gpus(facts, Vendor::intel)) {
+    if (is_meant_for_compute(facts, *card)) outcome += judge_intel_runtime(facts, *card);
   }
   return outcome;
 }

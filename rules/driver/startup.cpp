@@ -104,15 +104,9 @@ Outcome driver_unresponsive(const System& facts) {
   Outcome outcome = judge_driver_xids(facts);
   for (const StuckCall& stuck : facts.stuck_calls) {
     if (stuck.api == "opencl" || stuck.api == "native") continue;
-    if (stuck.how == Absence::failed) {
-      outcome += undecided(absent(stuck.how, stuck.call, stuck.detail));
-    } else if (may_be_starting(facts, stuck)) {
-      outcome += still_starting(facts, stuck);
-    } else {
-      RawFinding draft = finding(cause::driver_unresponsive).fix(read_kernel_log(facts));
-      cite_stuck_call(draft, stuck);
-      outcome += draft;
-    }
+    RawFinding draft = finding(cause::driver_unresponsive).fix(read_kernel_log(facts));
+    cite_stuck_call(draft, stuck);
+    outcome += doubt_about(facts, stuck).value_or(draft);
   }
   if (facts.nvidia.cuda.status || facts.nvidia.nvml.status) outcome += pass();
   return outcome;

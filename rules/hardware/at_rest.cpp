@@ -40,12 +40,7 @@ Outcome judge_clocks(const System& facts, const Device& card, const GpuState& st
     draft.titled(say("performance.braked")).fix(say("performance.braked-fix"));
     draft.because(say("performance.braked-reason"), state.clock_reasons);
   } else if (lowered && held_by("power_cap") && !held_by("idle")) {
-    const std::string watts = fixed(*state.default_power_limit_w, 0);
-    draft.titled(say("performance.capped"))
-        .fix(say("performance.capped-fix").with("watts", watts),
-             on_linux_host(facts, configure_card(card.pci_address, {"-pl", watts})));
-    draft.because(say("performance.cap").with("limit", fixed(*state.power_limit_w, 0)).with("default", watts),
-                  state.power_limit_w);
+    word_as_capped(draft, facts, &card, state);
   } else if (held_by("power_cap") && !held_by("idle") && !(state.power_limit_w && state.default_power_limit_w)) {
     return undecided(state.power_limit_w, state.default_power_limit_w);
   } else {
@@ -81,6 +76,15 @@ Outcome judge_lanes(const System& facts, const Device& card, const GpuState& sta
 }
 
 }  // namespace
+
+RawFinding& word_as_capped(RawFinding& draft, const System& facts, const Device* card, const GpuState& state) {
+  const std::string watts = fixed(*state.default_power_limit_w, 0);
+  const bool nvidia = card && card->vendor == Vendor::nvidia;
+  const Action restore = nvidia ? on_linux_host(facts, configure_card(card->pci_address, {"-pl", watts})) : Action();
+  draft.titled(say("performance.capped")).fix(say("performance.capped-fix").with("watts", watts), restore);
+  return draft.because(say("performance.cap").with("limit", fixed(*state.power_limit_w, 0)).with("default", watts),
+                       state.power_limit_w);
+}
 
 Outcome throttled_at_rest(const System& facts) {
   Outcome outcome;

@@ -7,6 +7,9 @@ namespace gpudoctor {
 // For a memory error that the card kept to one program.
 RawFinding& word_as_contained(RawFinding& draft);
 
+// For a power limit under the default.
+RawFinding& word_as_capped(RawFinding& draft, const System& facts, const Device* card, const GpuState& state);
+
 Outcome no_gpu(const System& facts);
 Outcome hardware_fault(const System& facts);
 Outcome throttled_at_rest(const System& facts);

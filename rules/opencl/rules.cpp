@@ -167,14 +167,6 @@ Outcome broken_icd(const System& facts) {
   }
   for (const StuckCall& stuck : facts.stuck_calls) {
     if (stuck.api != "opencl") continue;
-    if (stuck.how == Absence::failed) {
-      outcome += undecided(absent(stuck.how, stuck.call, stuck.detail));
-      continue;
-    }
-    if (may_be_starting(facts, stuck)) {
-      outcome += still_starting(facts, stuck);
-      continue;
-    }
     RawFinding draft = finding(cause::opencl_broken_icd);
     cite_stuck_call(draft, stuck);
     draft.titled(say("opencl.stuck").with("call", stuck.call));
@@ -182,7 +174,7 @@ Outcome broken_icd(const System& facts) {
       if (icd.library != stuck.library && icd.file != stuck.library) continue;
       draft.because(say("opencl.names").with("library", icd.library), icd.file).fix(repair_icd(facts, icd.file));
     }
-    outcome += draft;
+    outcome += doubt_about(facts, stuck).value_or(draft);
   }
   return outcome;
 }

@@ -4,6 +4,7 @@
 
 #include "rules/access/mask.hpp"
 #include "rules/causes.hpp"
+#include "rules/hardware/rules.hpp"
 #include "rules/workload/stall.hpp"
 
 namespace gpudoctor {
@@ -54,12 +55,7 @@ Outcome judge_clocks_of_job(const System& facts, const Workload& job, const Watc
     draft.titled(say("performance.braked")).fix(say("performance.braked-fix"));
     draft.because(say("workload.braked").with("share", whole_percent(*load.hardware_slowdown)), "NVML");
   } else if (load.power_cap > lasting_slowdown && lowered) {
-    const std::string watts = fixed(*state.default_power_limit_w, 0);
-    draft.titled(say("performance.capped"));
-    draft.fix(say("performance.capped-fix").with("watts", watts),
-              on_linux_host(facts, configure_card(gpu.pci_address, {"-pl", watts})));
-    draft.because(say("performance.cap").with("limit", fixed(*state.power_limit_w, 0)).with("default", watts),
-                  state.power_limit_w);
+    word_as_capped(draft, facts, card, state);
   } else if (load.power_cap > lasting_slowdown && speed > 0 && speed < 0.5) {
     // Every card under full load meets its default cap, but few lose half their clock to it.
     draft.because(say("workload.capped").with("share", whole_percent(*load.power_cap)), "NVML");

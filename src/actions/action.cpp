@@ -2,29 +2,9 @@
 
 namespace gpudoctor {
 
-Action install(Installation packages) { return {FixKind::install, {{std::move(packages)}}}; }
-
-Action set_variable(std::string name, std::string value) {
-  return {FixKind::set_variable, {{Variable{std::move(name), std::move(value)}}}};
-}
-
-Action unset_variable(std::string name) { return {FixKind::set_variable, {{Variable{std::move(name)}}}}; }
-
 Action set_library_path(const Strings& folders) {
   return folders.empty() ? unset_variable("LD_LIBRARY_PATH") : set_variable("LD_LIBRARY_PATH", join(folders, ":"));
 }
-
-Action search_first(std::string variable, Strings folders) {
-  return {FixKind::set_variable, {{SearchFirst{std::move(variable), std::move(folders)}}}};
-}
-
-Action use_toolkit(UseToolkit toolkit) { return {FixKind::set_variable, {{std::move(toolkit)}}}; }
-
-Action run(Strings arguments, FixKind kind) { return {kind, {{Invocation{std::move(arguments)}}}}; }
-
-Action inspect(Strings arguments) { return run(std::move(arguments), FixKind::inspect); }
-
-Action in_shell(FixKind kind, std::string line) { return {kind, {{ShellLine{std::move(line)}}}}; }
 
 Action as_written(FixKind kind, std::string line) {
   const bool needs_root = has(words(line), "sudo");

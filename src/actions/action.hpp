@@ -87,20 +87,24 @@ struct Remedy {
   Action action = {};
 };
 
-Action install(Installation packages);
-Action set_variable(std::string name, std::string value);
-Action unset_variable(std::string name);
-// Unsets it when no folder is left.
-Action set_library_path(const Strings& folders);
-Action search_first(std::string variable, Strings folders);
-Action use_toolkit(UseToolkit toolkit);
-Action run(Strings arguments, FixKind kind = FixKind::run);
+inline Action install(Installation packages) { return {FixKind::install, {{std::move(packages)}}}; }
+inline Action set_variable(const std::string& name, const std::string& value) {
+  return {FixKind::set_variable, {{Variable{name, value}}}};
+}
+inline Action unset_variable(const std::string& name) { return {FixKind::set_variable, {{Variable{name}}}}; }
+inline Action search_first(const std::string& variable, const Strings& folders) {
+  return {FixKind::set_variable, {{SearchFirst{variable, folders}}}};
+}
+inline Action use_toolkit(UseToolkit toolkit) { return {FixKind::set_variable, {{std::move(toolkit)}}}; }
+inline Action run(const Strings& arguments, FixKind kind = FixKind::run) { return {kind, {{Invocation{arguments}}}}; }
 // It changes nothing.
-Action inspect(Strings arguments);
-Action in_shell(FixKind kind, std::string line);
+inline Action inspect(const Strings& arguments) { return run(arguments, FixKind::inspect); }
+inline Action in_shell(FixKind kind, std::string line) { return {kind, {{ShellLine{std::move(line)}}}}; }
 // A line from a table, which has its own sudo where it needs one.
 Action as_written(FixKind kind, std::string line);
 Action write_file(WriteFile file);
+// Unsets it when no folder is left.
+Action set_library_path(const Strings& folders);
 
 Action as_root(Action action);
 // It needs as much, where there is no sudo: in an image, or on Windows.

@@ -10,7 +10,7 @@ constexpr std::string_view new_environment = "gpu-venv";
 
 Action installer_call(Strings arguments, const Strings& more = {}) {
   arguments.insert(arguments.end(), more.begin(), more.end());
-  return run(std::move(arguments), FixKind::install);
+  return run(arguments, FixKind::install);
 }
 
 std::string name_in(std::string_view requirement) {

@@ -53,7 +53,7 @@ Action load_module(std::string name) { return as_root(run({"modprobe", std::move
 
 Action configure_card(const std::optional<std::string>& pci_address, Strings smi_options) {
   smi_options.insert(smi_options.begin(), {"nvidia-smi", "-i", pci_address.value_or("0")});
-  return as_root(run(std::move(smi_options)));
+  return as_root(run(smi_options));
 }
 
 Action on_linux_host(const System& facts, Action action) {

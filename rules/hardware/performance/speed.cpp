@@ -4,6 +4,7 @@
 #include "rules/causes.hpp"
 #include "rules/hardware/performance/rules.hpp"
 #include "rules/hardware/performance/score.hpp"
+#include "rules/hardware/rules.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -45,7 +46,7 @@ std::optional<RawFinding> held_by_heat(const BenchScore& card) {
   return draft;
 }
 
-std::optional<RawFinding> held_by_power(const BenchScore& card) {
+std::optional<RawFinding> held_by_power(const System& facts, const BenchScore& card) {
   const GpuState& state = card.load->latest;
   RawFinding draft = finding(cause::hardware_throttled);
   if (card.held_by("power_brake") || card.held_by("hw_slowdown")) {
@@ -53,15 +54,7 @@ std::optional<RawFinding> held_by_power(const BenchScore& card) {
     return draft.because(say("performance.braked-reason"), state.clock_reasons);
   }
   if (!is_at_power_cap(card)) return std::nullopt;
-  if (has_lowered_cap(state)) {
-    const std::string watts = fixed(*state.default_power_limit_w, 0);
-    const bool nvidia = card.device->vendor == Vendor::nvidia && card.device->pci_address;
-    draft.titled(say("performance.capped"))
-        .fix(say("performance.capped-fix").with("watts", watts),
-             nvidia ? configure_card(card.device->pci_address, {"-pl", watts}) : Action());
-    return draft.because(say("performance.cap").with("limit", fixed(*state.power_limit_w, 0)).with("default", watts),
-                         state.power_limit_w);
-  }
+  if (has_lowered_cap(state)) return word_as_capped(draft, facts, card.device, state);
   if (card.clock_share().value_or(1) >= least_designed_clock) return std::nullopt;
   draft.titled(say("performance.starved")).fix(say("performance.starved-fix"));
   return draft.because(say("performance.starved-reason"), state.power_limit_w);
@@ -79,16 +72,15 @@ std::optional<RawFinding> held_by_setting(const BenchScore& card) {
 }
 
 // Some cards name a reason at full speed, so the clock or the figure must show it too.
-std::optional<RawFinding> throttling_of(const BenchScore& card) {
+std::optional<RawFinding> throttling_of(const System& facts, const BenchScore& card) {
   if (card.clock_share().value_or(1) >= 0.9 && !card.falls_short()) return std::nullopt;
-  for (const auto cause : {held_by_heat, held_by_power, held_by_setting}) {
-    std::optional<RawFinding> draft = cause(card);
-    if (!draft) continue;
-    cite_clock(*draft, card);
-    card.cite_shortfall(*draft);
-    return draft->about(card.device);
-  }
-  return std::nullopt;
+  std::optional<RawFinding> draft = held_by_heat(card);
+  if (!draft) draft = held_by_power(facts, card);
+  if (!draft) draft = held_by_setting(card);
+  if (!draft) return std::nullopt;
+  cite_clock(*draft, card);
+  card.cite_shortfall(*draft);
+  return draft->about(card.device);
 }
 
 std::vector<GpuProcess> compute_processes(const GpuState& state) {
@@ -145,8 +137,8 @@ void cite_better_packages(RawFinding& draft, const BenchScore& card, const std::
   }
 }
 
-Outcome judge_speed(const BenchScore& card, const std::vector<BenchScore>& all) {
-  if (card.computing.empty() || throttling_of(card) || sharing_of(card)) return not_applicable();
+Outcome judge_speed(const System& facts, const BenchScore& card, const std::vector<BenchScore>& all) {
+  if (card.computing.empty() || throttling_of(facts, card) || sharing_of(card)) return not_applicable();
   if (card.is_share) return undecided(say("performance.only-a-share").with("device", card.device->name));
   RawFinding draft = finding(cause::hardware_slow).about(card.device);
   bool judged = false;
@@ -172,7 +164,7 @@ Outcome kernels_throttled(const System& facts) {
   Outcome outcome;
   for (const BenchScore& card : scores(facts)) {
     if (card.computing.empty()) continue;
-    if (const auto draft = throttling_of(card)) {
+    if (const auto draft = throttling_of(facts, card)) {
       outcome += *draft;
     } else {
       const bool seen = card.load->latest.clock_reasons || card.clock_share() >= 0.9;
@@ -197,7 +189,7 @@ Outcome kernels_gpu_shared(const System& facts) {
 Outcome kernels_slow(const System& facts) {
   Outcome outcome;
   const std::vector<BenchScore> all = scores(facts);
-  for (const BenchScore& card : all) outcome += judge_speed(card, all);
+  for (const BenchScore& card : all) outcome += judge_speed(facts, card, all);
   return outcome;
 }
 
