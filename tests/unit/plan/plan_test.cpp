@@ -22,4 +22,23 @@ TEST_CASE("plan says how old its tables are when a newer release may exist") {
   CHECK(!contains(reason("torch", "2.6.0", Indexes::all, 200), "tables"));
 }
 
+TEST_CASE("plan replaces a release candidate by its release, and keeps a nightly") {
+  const auto plan_for = [](const std::string& installed) {
+    Facts facts = nvidia_machine();
+    correlate_devices(facts);
+    if (!installed.empty()) {
+      facts.frameworks = {{.name = "torch",
+                           .version = installed,
+                           .backend = Backend::cuda,
+                           .runtime_version = "12.4",
+                           .architectures = {"sm_86"}}};
+    }
+    return plan_install(facts, {.framework = "torch"}, {}, Language::en, tables_day(Indexes::all));
+  };
+  const std::string newest = plan_for("").version.value();
+  CHECK(contains(plan_for(newest + "rc1").command.value(), "pip install"));
+  for (const char* suffix : {"", "a0+ecf3bae40a.nv25.01", ".dev20250701+cu124", ".post303"})
+    CHECK(plan_for(newest + suffix).command.value().starts_with("echo "));
+}
+
 }  // namespace gpudoctor::testing
