@@ -16,6 +16,12 @@ bool is_running(unsigned pid) {
   return running;
 }
 
+char* map_pages(std::size_t bytes) {
+  return static_cast<char*>(VirtualAlloc(nullptr, bytes, MEM_COMMIT | MEM_RESERVE, PAGE_READWRITE));
+}
+
+void unmap_pages(char* pages, std::size_t /*bytes*/) { VirtualFree(pages, 0, MEM_RELEASE); }
+
 void* load_symbol(const std::string& library, const char* name) {
   HMODULE handle = LoadLibraryA(library.c_str());
   return handle ? reinterpret_cast<void*>(GetProcAddress(handle, name)) : nullptr;

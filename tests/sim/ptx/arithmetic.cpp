@@ -13,14 +13,19 @@ template <class Function>
 [[gnu::always_inline]] inline void each_lane(Op op, Lanes* registers, Mask mask, Function function) {
   const auto source = [&](std::size_t i) { return op.sources[std::min(i, op.sources.size() - 1)]; };
   const Lanes &a = registers[source(0)], &b = registers[source(1)], &c = registers[source(2)];
-  Lanes results;
-  for (int lane = 0; lane < warp_size; ++lane) results[lane] = function(a[lane], b[lane], c[lane]);
   Lanes& out = registers[op.results[0]];
   if (mask == all_lanes) {
-    out = results;
+    // The result may be a source too, but no lane reads another's.
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
+    for (int lane = 0; lane < warp_size; ++lane) out[lane] = function(a[lane], b[lane], c[lane]);
     return;
   }
-  for (; mask != 0; mask &= mask - 1) out[std::countr_zero(mask)] = results[std::countr_zero(mask)];
+  for (; mask != 0; mask &= mask - 1) {
+    const int lane = std::countr_zero(mask);
+    out[lane] = function(a[lane], b[lane], c[lane]);
+  }
 }
 
 // Each of these makes a Compute from an expression of a, b and c.

@@ -18,18 +18,45 @@ struct Warp {
 Mask enabled_lanes(const Instruction& op, const Lanes* registers, Mask active) {
   if (op.guard < 0) return active;
   Mask set = 0;
+#pragma GCC unroll 32
   for (int lane = 0; lane < warp_size; ++lane) set |= static_cast<Mask>(registers[op.guard][lane] & 1) << lane;
   return active & (op.guard_is_negated ? ~set : set);
 }
 
 Bits read_bits(const char* place, int bytes) {
+  // Reading eight bytes where four were just written would stall the processor.
+  if (bytes == 4) {
+    std::uint32_t word = 0;
+    std::memcpy(&word, place, 4);
+    return word;
+  }
   Bits value = 0;
-  bytes == 4 ? std::memcpy(&value, place, 4) : std::memcpy(&value, place, bytes);
+  std::memcpy(&value, place, bytes);
   return value;
 }
 
 void write_bits(char* place, Bits value, int bytes) {
   bytes == 4 ? std::memcpy(place, &value, 4) : std::memcpy(place, &value, bytes);
+}
+
+// Whether each lane's address follows that of the lane before it.
+bool are_adjacent(const Lanes& addresses, Bits size) {
+  Bits differences = 0, expected = addresses[0];
+  for (int lane = 0; lane < warp_size; ++lane, expected += size) differences |= addresses[lane] ^ expected;
+  return differences == 0;
+}
+
+// Loads or stores four words for each lane.
+void move_vectors(const Instruction& op, Lanes* registers, char* place) {
+  for (int i = 0; i < 4; ++i, place += 4) {
+    if (op.kind == Kind::load) {
+      Lanes& to = registers[op.results[i]];
+      for (int lane = 0; lane < warp_size; ++lane) to[lane] = read_bits(place + 16 * lane, 4);
+    } else {
+      const Lanes& from = registers[op.sources[i + 1]];
+      for (int lane = 0; lane < warp_size; ++lane) write_bits(place + 16 * lane, from[lane], 4);
+    }
+  }
 }
 
 class Grid {
@@ -176,6 +203,9 @@ class Grid {
     const int use = op.kind == Kind::load    ? Trace::read
                     : op.kind == Kind::store ? Trace::written
                                              : Trace::read | Trace::written;
+    if (lanes == all_lanes && op.is_global && bytes == 4 && values == 4 && op.type.kind != 's' &&
+        are_adjacent(registers[op.sources[0]], 16))
+      return stream(op, registers, use);
     // Device memory moves in sectors of 32 bytes, which neighbouring lanes share.
     Bits last_sector = 0;
     int sectors = 0;
@@ -201,6 +231,17 @@ class Grid {
       }
     }
     trace_.cost.bytes += 32 * sectors;
+  }
+
+  // The short way for a warp that moves one run of 16-byte vectors, which is nearly all that a memory test does.
+  void stream(const Instruction& op, Lanes* registers, int use) {
+    const Lanes& addresses = registers[op.sources[0]];
+    const Bits first = addresses.front() + op.offset, last = addresses.back() + op.offset;
+    char* place = locate(first, 16, true, use);
+    locate(last, 16, true, use);
+    const Bits sectors = last / 32 - first / 32 + 1;
+    trace_.cost.bytes += 32 * sectors;
+    move_vectors(op, registers, place);
   }
 
   char* locate(Bits address, Bits size, bool is_global, int use) {
@@ -233,7 +274,7 @@ void Cost::add(const Cost& more) {
 std::uint64_t Memory::allocate(std::uint64_t size, const void* owner) {
   Buffer& buffer = buffers_.emplace_back();
   // Untouched pages cost nothing, so a job may hold gigabytes.
-  buffer.bytes.reset(static_cast<char*>(std::calloc(size, 1)));
+  buffer.bytes = {map_pages(size), Unmap{size}};
   if (!buffer.bytes) return 0;
   buffer.size = size;
   buffer.owner = owner;

@@ -1,15 +1,20 @@
 // Runs every thread of a launch.
 #pragma once
 
-#include <cstdlib>
 #include <memory>
 
+#include "sim/common/platform.hpp"
 #include "sim/ptx/program.hpp"
 
 namespace sim::ptx {
 
+struct Unmap {
+  std::size_t size;
+  void operator()(char* pages) const { unmap_pages(pages, size); }
+};
+
 struct Buffer {
-  std::unique_ptr<char, decltype(&std::free)> bytes{nullptr, &std::free};
+  std::unique_ptr<char, Unmap> bytes;
   std::uint64_t size = 0;     // 0 once it is freed
   std::uint64_t version = 0;  // counts changes
   const void* owner = nullptr;

@@ -12,9 +12,10 @@ using Bits = std::uint64_t;
 
 inline Bits truncated(Bits value, int bits) { return value & (~Bits{0} >> (64 - bits)); }
 
+// Without a branch or a signed shift, so that a loop over the lanes is vectorised.
 inline Bits extended(Bits value, Type type) {
-  const int spare = 64 - type.bits;
-  return type.kind == 's' ? static_cast<std::int64_t>(value << spare) >> spare : value << spare >> spare;
+  const Bits sign = Bits{type.kind == 's'} << (type.bits - 1);
+  return (truncated(value, type.bits) ^ sign) - sign;
 }
 
 inline float as_float(Bits bits) { return std::bit_cast<float>(static_cast<std::uint32_t>(bits)); }
