@@ -1,7 +1,5 @@
 """The options of `check`, and what `devices` lists."""
 
-import json
-
 import pytest
 from harness import amd, cards, intel, nvidia, opencl, pci
 from harness.catalog import CASES
@@ -99,7 +97,7 @@ def test_root_reads_a_tree_and_runs_nothing_from_it(new_machine, gpudoctor, tmp_
     for name in ("python3", "gcc", "nvcc"):
         machine.script(f"/usr/bin/{name}", f"touch {tmp_path}/ran")
     _, environment = machine.inside([])
-    simulator = json.loads(environment["GPUSIM_ENVIRONMENT"])["GPUSIM_CONFIG"]
+    simulator = environment["GPUSIM_SET_GPUSIM_CONFIG"]
     result = gpudoctor("check", "--json", "--root", machine.tree, env={"GPUSIM_CONFIG": simulator})
     assert (result.code, result.primary) == (1, "driver.library-mismatch")
     assert result.facts["measurements"] == [] and machine.calls() == set()

@@ -252,7 +252,7 @@ def test_a_damaged_file_is_a_finding_or_undecided(machine, venv, file):
     [
         ("raise ImportError('no such luck')", "failed"),
         ("import os; os.abort()", "crashed"),
-        ("while True: pass", "timed_out"),
+        ("import time; time.sleep(600)", "timed_out"),
     ],
 )
 def test_deep_reports_how_an_import_ends(machine, venv, body, result):

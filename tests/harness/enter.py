@@ -1,17 +1,21 @@
-"""enter.py PLAN COMMAND...: becomes COMMAND, inside the machine that the JSON file PLAN describes.
+"""enter.py PLAN COMMAND...: becomes COMMAND, inside the machine that the marshalled file PLAN describes.
 
 The machine's files are laid over the host's in private user and mount namespaces, so the host sees no change and root
-is not needed. The process keeps its pid, and the pids of other processes stay valid.
+is not needed. The process keeps its pid, and the pids of other processes stay valid. COMMAND gets the variables
+whose names start with GPUSIM_SET_, without that prefix.
+
+It starts thousands of times, so it imports little: json alone would take a third of its time.
 """
 
 import ctypes
-import json
+import marshal
 import os
 import stat
 import sys
 
 NEW_MOUNTS, NEW_HOST_NAME, NEW_USERS = 0x20000, 0x4000000, 0x10000000
 READ_ONLY, NO_DEVICES, REMOUNT, BIND, RECURSIVE, PRIVATE = 1, 4, 32, 0x1000, 0x4000, 0x40000
+PREFIX = "GPUSIM_SET_"
 libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -97,8 +101,8 @@ class Root:
 
 
 def main():
-    with open(sys.argv[1]) as file:
-        plan = json.load(file)
+    with open(sys.argv[1], "rb") as file:
+        plan = marshal.load(file)
     folder = os.getcwd()
     if plan["real_users"]:
         require(libc.unshare(NEW_MOUNTS | NEW_HOST_NAME), "unshare")
@@ -113,6 +117,8 @@ def main():
     for path in plan["borrowed"]:
         if os.path.exists(path):
             bind(os.path.realpath(path), root.new + path)
+    for path, source in plan["replaced"].items():
+        bind(source, root.new + path)
     for path, access in plan["nodes"].items():
         if access != "denied":
             bind("/dev/null", root.new + path)
@@ -126,7 +132,7 @@ def main():
     os.chdir(folder if os.path.isdir(folder) else "/")
     # Python ignores these two signals, and the variables below are meant for the command alone.
     libc.signal(13, None), libc.signal(25, None)
-    environment = json.loads(os.environ["GPUSIM_ENVIRONMENT"])
+    environment = {name.removeprefix(PREFIX): value for name, value in os.environ.items() if name.startswith(PREFIX)}
     os.execvpe(sys.argv[2], sys.argv[2:], environment)
 
 

@@ -3,6 +3,7 @@
 import fcntl
 import glob
 import json
+import marshal
 import os
 import platform
 import shutil
@@ -11,7 +12,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from . import program
+from . import enter, program
 
 LIBRARIES = f"/usr/lib/{platform.machine()}-linux-gnu"
 DISTRIBUTIONS = {
@@ -29,6 +30,8 @@ HOST_ONLY = """/dev /sys /etc /run /boot /.dockerenv /var/log /var/lib/dkms /var
 /usr/lib/*/libhsa*""".split()
 BORROWED = """/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty /dev/pts /etc/alternatives
 /sys/devices/system /sys/fs/cgroup""".split()
+# `check` reads a buffer of four times the CPU's last cache, which on a server would be most of a test's time.
+LAST_CACHE, LAST_CACHE_SIZE = "/sys/devices/system/cpu/cpu0/cache/index3/size", "16384K"
 # Inside the machine, a file of any other user belongs to this id.
 OTHERS = 65534
 
@@ -60,6 +63,7 @@ class Machine:
         self._log_lines = 0
         for name in ("state", "stage"):
             (self.folder / name).mkdir(parents=True)
+        (self.folder / "cache_size").write_text(f"{LAST_CACHE_SIZE}\n")
         self._install(distribution)
 
     # Files. Paths are the machine's own, such as /etc/os-release.
@@ -72,10 +76,15 @@ class Machine:
             self.path(path).mkdir(parents=True, exist_ok=True)
 
     def write(self, path, content="", mode=0o644):
-        self.mkdir(os.path.dirname(path))
-        self.path(path).unlink(missing_ok=True)
-        self.path(path).write_bytes(content if isinstance(content, bytes) else content.encode())
-        self.path(path).chmod(mode)
+        # Without pathlib, which would take half of the time that a machine takes to set up.
+        place = f"{self.tree}/{path}"
+        if os.path.lexists(place):
+            os.unlink(place)
+        elif not os.path.isdir(os.path.dirname(place)):
+            os.makedirs(os.path.dirname(place))
+        with open(place, "wb") as file:
+            file.write(content if isinstance(content, bytes) else content.encode())
+        os.chmod(place, mode)
 
     def append(self, path, text):
         self.write(path, (self.path(path).read_text() if self.path(path).exists() else "") + text)
@@ -269,17 +278,19 @@ class Machine:
             "host_name": self.host_name,
             "hidden": [path for pattern in self._hidden for path in on_host(pattern)],
             "borrowed": BORROWED,
+            "replaced": dict.fromkeys(on_host(LAST_CACHE), str(self.folder / "cache_size")),
             "nodes": self._nodes,
-            "read_only": self.read_only,
+            "read_only": list(map(str, self.read_only)),
             "shm_mib": self.shm_mib,
         }
-        for name, content in (("plan", plan), ("simulator", self.simulator_config())):
+        files = {"plan": marshal.dumps(plan), "simulator.json": json.dumps(self.simulator_config()).encode()}
+        for name, content in files.items():
             # A command that was started earlier may be reading the file.
-            (self.folder / "next.json").write_text(json.dumps(content))
-            (self.folder / "next.json").replace(self.folder / f"{name}.json")
+            (self.folder / "next").write_bytes(content)
+            (self.folder / "next").replace(self.folder / name)
         environment = program.changed(self.env | {"GPUSIM_CONFIG": self.folder / "simulator.json"}, env)
-        enter = [sys.executable, "-IS", Path(__file__).with_name("enter.py"), self.folder / "plan.json"]
-        return list(map(str, [*enter, *command])), {"GPUSIM_ENVIRONMENT": json.dumps(environment)}
+        arguments = [sys.executable, "-IS", enter.__file__, self.folder / "plan", *command]
+        return list(map(str, arguments)), {enter.PREFIX + name: value for name, value in environment.items()}
 
     def execute(self, *command, env=None, **options):
         """Runs any command in the machine. A call that broke a vendor's contract fails the test."""

@@ -75,7 +75,12 @@ def without_sources(node):
 
 def base_environment():
     kept = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
-    return kept | {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
+    # Without huge pages, half of the time of `check` goes to the page faults of its buffers.
+    return kept | {
+        "PATH": "/usr/local/bin:/usr/bin:/bin",
+        "LANG": "C.UTF-8",
+        "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    }
 
 
 def changed(environment, changes):
