@@ -5,29 +5,65 @@ else()
   set(GPUDOCTOR_OTHER_PLATFORM "_windows\\.cpp$")
 endif()
 
+if(GPUDOCTOR_SANITIZE)
+  set(GPUDOCTOR_SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
+  set(GPUDOCTOR_OPTIMISED -O1 -fno-omit-frame-pointer)
+  # Unoptimised code spends a third of its time in strings. The linker takes the first copy of each of their functions,
+  # so this one goes first, sanitised like the others.
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/strings.cpp" CONTENT [[
+#include <string>
+#include <vector>
+template class std::basic_string<char>;
+template class std::basic_string_view<char>;
+template class std::vector<std::string>;
+]])
+  add_library(gpudoctor_strings OBJECT "${PROJECT_BINARY_DIR}/strings.cpp")
+  target_compile_options(gpudoctor_strings PRIVATE ${GPUDOCTOR_SANITIZERS} ${GPUDOCTOR_OPTIMISED})
+endif()
+
 function(gpudoctor_sanitize target)
   if(GPUDOCTOR_SANITIZE)
-    target_compile_options(${target} PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_options(${target} PRIVATE ${GPUDOCTOR_SANITIZERS})
     # The checks hold over a million addresses, which a position-independent program would relocate at every start.
-    target_link_options(${target} PUBLIC -fsanitize=address,undefined -no-pie)
+    target_link_options(${target} PUBLIC -fsanitize=address,undefined -no-pie $<TARGET_OBJECTS:gpudoctor_strings>)
+    add_dependencies(${target} gpudoctor_strings)
   endif()
 endfunction()
 
-# Most of a small file's compile time goes to the standard headers, so they are compiled once for all layers.
+# Most of a small file's compile time goes to the same headers, so they are compiled once for many layers.
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cpp" CONTENT "")
-add_library(gpudoctor_standard_headers STATIC "${PROJECT_BINARY_DIR}/empty.cpp")
-target_precompile_headers(gpudoctor_standard_headers PRIVATE <algorithm> <array> <chrono> <cmath> <functional> <map>
-                          <memory> <optional> <ranges> <set> <span> <stdexcept> <string> <variant> <vector>)
-gpudoctor_sanitize(gpudoctor_standard_headers)
+set(GPUDOCTOR_STANDARD_HEADERS <algorithm> <array> <chrono> <cmath> <functional> <map> <memory> <optional> <ranges> <set>
+                               <span> <stdexcept> <string> <variant> <vector>)
+function(gpudoctor_shared_headers target)
+  add_library(${target} STATIC "${PROJECT_BINARY_DIR}/empty.cpp")
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_precompile_headers(${target} PRIVATE ${GPUDOCTOR_STANDARD_HEADERS} ${ARGN})
+  gpudoctor_sanitize(${target})
+endfunction()
+gpudoctor_shared_headers(gpudoctor_standard_headers)
+gpudoctor_shared_headers(gpudoctor_model_headers src/model/report.hpp)
+# Few files of these layers include the whole model, so a new field should not rebuild them.
+set(GPUDOCTOR_WITHOUT_MODEL_HEADERS base model knowledge os binary cli)
+
+# A sanitised build is quickest unoptimised, but for the code in which the tests spend their time.
+set(GPUDOCTOR_BUSY_CODE "^(src/(base|os|knowledge|binary|report/redaction|model/json.cpp)|probes/(logs/scan|bench/tests))$")
+function(gpudoctor_optimise_if_busy code unit)
+  if(GPUDOCTOR_SANITIZE AND code MATCHES "${GPUDOCTOR_BUSY_CODE}")
+    set_source_files_properties("${unit}" PROPERTIES COMPILE_OPTIONS "${GPUDOCTOR_OPTIMISED}" SKIP_PRECOMPILE_HEADERS ON)
+  endif()
+endfunction()
 
 # The files of one folder compile as one unit. A file that includes a large library is not rebuilt for its neighbours.
 function(gpudoctor_group_by_folder target)
   foreach(source IN LISTS ARGN)
     file(STRINGS "${source}" heavy REGEX "^#include [<\"](nlohmann/|CLI/|spdlog/|re2/|hwy/|windows\\.h)")
     get_filename_component(folder "${source}" DIRECTORY)
-    string(REPLACE "/" "_" folder "${folder}")
-    if(NOT heavy AND NOT source MATCHES "/main\\.cpp$")
-      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${folder}")
+    string(REPLACE "/" "_" group "${folder}")
+    if(heavy OR source MATCHES "/main\\.cpp$")
+      gpudoctor_optimise_if_busy("${source}" "${source}")
+    else()
+      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
+      gpudoctor_optimise_if_busy("${folder}" "${PROJECT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${group}_cxx.cxx")
     endif()
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
@@ -53,10 +89,17 @@ function(gpudoctor_layer name folder)
                      WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
                      COMMAND "${CMAKE_COMMAND}" "-DALLOWED=(${allowed})" "-DFILES=${file_list}" "-DSTAMP=${stamp}"
                              -P packaging/cmake/CheckIncludes.cmake)
+  # As a source of the library, the stamp would hold its files back until the layers below are built.
+  add_custom_target(gpudoctor_${name}_includes DEPENDS "${stamp}")
 
-  add_library(gpudoctor_${name} STATIC ${sources} "${stamp}")
+  add_library(gpudoctor_${name} STATIC ${sources})
+  add_dependencies(gpudoctor_${name} gpudoctor_${name}_includes)
   gpudoctor_group_by_folder(gpudoctor_${name} ${sources})
-  target_precompile_headers(gpudoctor_${name} REUSE_FROM gpudoctor_standard_headers)
+  if(name IN_LIST GPUDOCTOR_WITHOUT_MODEL_HEADERS)
+    target_precompile_headers(gpudoctor_${name} REUSE_FROM gpudoctor_standard_headers)
+  else()
+    target_precompile_headers(gpudoctor_${name} REUSE_FROM gpudoctor_model_headers)
+  endif()
   set_target_properties(gpudoctor_${name} PROPERTIES GPUDOCTOR_ALLOWED "${allowed}" LINKER_LANGUAGE CXX)
   target_include_directories(gpudoctor_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
   list(TRANSFORM LAYER_USES PREPEND gpudoctor_)
