@@ -34,6 +34,8 @@ endfunction()
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cpp" CONTENT "")
 set(GPUDOCTOR_STANDARD_HEADERS <algorithm> <array> <chrono> <cmath> <functional> <map> <memory> <optional> <ranges> <set>
                                <span> <stdexcept> <string> <variant> <vector>)
+# CMake would mark them as system headers, which hides the project's own from warnings and from clang-tidy.
+set(CMAKE_PCH_PROLOGUE "")
 function(gpudoctor_shared_headers target)
   add_library(${target} STATIC "${PROJECT_BINARY_DIR}/empty.cpp")
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src")
