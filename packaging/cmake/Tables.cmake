@@ -2,7 +2,7 @@
 find_package(Python 3.8 REQUIRED COMPONENTS Interpreter)
 file(GLOB_RECURSE toml_files CONFIGURE_DEPENDS src/*.toml rules/*.toml)
 file(GLOB table_scripts CONFIGURE_DEPENDS packaging/tables/*.py)
-set(vocabulary "${PROJECT_SOURCE_DIR}/rules/messages/known/vocabulary.csv")
+set(vocabulary "${PROJECT_SOURCE_DIR}/rules/messages/vocabulary.csv")
 set(generated "${PROJECT_BINARY_DIR}/generated")
 add_custom_command(OUTPUT "${generated}/tables.stamp"
                    BYPRODUCTS "${generated}/catalog_tables.cpp" "${generated}/message_tables.cpp"

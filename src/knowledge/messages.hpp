@@ -1,4 +1,4 @@
-// The messages that programs print, as packaging/tables compiles them from rules/messages/known. docs/extending.md
+// The messages that programs print, as packaging/tables compiles them from rules/messages. docs/extending.md
 // gives the format.
 #pragma once
 

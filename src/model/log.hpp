@@ -7,7 +7,7 @@ namespace gpudoctor {
 
 // A line of a log, and what was recognised in it.
 struct LogEvent {
-  std::string name;  // a message of rules/messages/known, or a library's file name
+  std::string name;  // a message of rules/messages, or a library's file name
   std::string text;
   std::string source;
   int line = 0;

@@ -35,7 +35,7 @@ def log_seeds(_):
         for path in program.ROOT.glob("tests/unit/*/*/*.cpp")
         if "messages" in str(path) or "logs" in str(path)
     ]
-    pieces += [path.read_bytes() for path in program.ROOT.glob("rules/messages/known/*.toml")]
+    pieces += [path.read_bytes() for path in program.ROOT.glob("rules/messages/*.toml")]
     return [text[start : start + 1500].replace(b"\\n", b"\n") for text in pieces for start in range(0, len(text), 1000)]
 
 
