@@ -1,6 +1,6 @@
 #include "rules/rules.hpp"
 
-#include "rules/messages/symptoms.hpp"
+#include "rules/messages/advice.hpp"
 #include "rules/verdict/verdict.hpp"
 
 namespace gpudoctor {
@@ -12,7 +12,7 @@ const Rulebook& all_rules() {
                              toolkit_rules(), opencl_rules(), memory_rules(), places_rules(), package_rules(),
                              library_rules(), performance_rules(), workload_rules()})
       all.insert(all.end(), area.begin(), area.end());
-    return Rulebook{all, verdict_on, judge_messages};
+    return Rulebook{all, verdict_on, fit_advice};
   }();
   return book;
 }

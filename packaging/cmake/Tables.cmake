@@ -6,7 +6,7 @@ set(vocabulary "${PROJECT_SOURCE_DIR}/rules/messages/vocabulary.csv")
 set(generated "${PROJECT_BINARY_DIR}/generated")
 add_custom_command(OUTPUT "${generated}/tables.stamp"
                    BYPRODUCTS "${generated}/catalog_tables.cpp" "${generated}/message_tables.cpp"
-                              "${generated}/rules/causes.hpp"
+                              "${generated}/rules/causes.hpp" "${generated}/rules/hints.hpp"
                    DEPENDS ${toml_files} "${vocabulary}" ${table_scripts} COMMENT "Compiling the TOML files" VERBATIM
                    COMMAND Python::Interpreter -B "${PROJECT_SOURCE_DIR}/packaging/tables/compile_tables.py" "${generated}"
                            "${vocabulary}" ${toml_files}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from fnmatch import fnmatchcase
 
-from entries import Entry, InvalidEntry, allow_only, literal, table
+from entries import Entry, InvalidEntry, allow_only, constants, literal, table
 
 FIX_KEYS = {"fix", "command", "kind", "reboot"}
 CAUSE_KEYS = {"severity", "title", "explanation", "explains", "except", "changes", "symptom", *FIX_KEYS}
@@ -72,6 +72,4 @@ def compile_catalog(unsorted: dict[str, Entry]) -> dict[str, str]:
     code = '#include "engine/catalog_tables.hpp"\n'
     code += table("WordsRecord", "words_records", words)
     code += table("CauseRecord", "cause_records", [cause_row(name, cause, edges) for name, cause in causes.items()])
-    constants = "".join(f'inline constexpr const char* {re.sub("[.-]", "_", one)} = "{one}";\n' for one in causes)
-    header = f"#pragma once\n\nnamespace gpudoctor::cause {{\n{constants}}}\n"
-    return {"catalog_tables.cpp": code, "rules/causes.hpp": header}
+    return {"catalog_tables.cpp": code, "rules/causes.hpp": constants("cause", causes)}

@@ -5,16 +5,18 @@ from pathlib import Path
 
 from catalog import compile_catalog
 from entries import InvalidEntry, read_entries
-from messages import compile_messages, harmless_words, read_vocabulary
+from messages import check_messages, compile_messages, harmless_words, read_vocabulary
 
 
 def main() -> None:
     folder, vocabulary, *files = map(Path, sys.argv[1:])
     try:
         messages = read_entries([file for file in files if file.parent == vocabulary.parent])
-        words = read_entries([file for file in files if file.parent != vocabulary.parent])
+        hints = read_entries([file for file in files if file.name == "hints.toml"])
+        words = read_entries([file for file in files if file.parent != vocabulary.parent and file.name != "hints.toml"])
+        check_messages(messages, hints, words)
         outputs = compile_catalog({**words, **harmless_words(messages)})
-        outputs["message_tables.cpp"] = compile_messages(messages, read_vocabulary(vocabulary))
+        outputs.update(compile_messages(messages, hints, read_vocabulary(vocabulary)))
     except InvalidEntry as error:
         sys.exit(f"error: {error}")
     for name, text in outputs.items():

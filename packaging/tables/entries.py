@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Dict
 
@@ -48,3 +50,8 @@ def table(record: str, function: str, rows: list[list[str]]) -> str:
         f"  using namespace std::string_view_literals;\n"
         f"  static constexpr {record} all[] = {{\n{body}  }};\n  return all;\n}}\n"
     )
+
+
+def constants(namespace: str, names: Iterable[str]) -> str:
+    body = "".join(f'inline constexpr const char* {re.sub("[.-]", "_", one)} = "{one}";\n' for one in names)
+    return f"#pragma once\n\nnamespace gpudoctor::{namespace} {{\n{body}}}\n"

@@ -6,9 +6,10 @@ import csv
 import re
 from pathlib import Path
 
-from entries import Entry, InvalidEntry, allow_only, literal, table
+from entries import Entry, InvalidEntry, allow_only, constants, literal, table
+from meanings import MEANING_KEYS, check_hint, check_meaning, hint_row, meaning_row, messages_named, require_known
 
-WORDINGS = {"phrases", "patterns", "error_words", "codes", "start_codes"}
+WORDINGS = {"phrases", "patterns", "error_words", "codes", "start_codes", "libraries", "by_reader"}
 SHORTEST_ANCHOR = 7  # what the scanner's index needs
 
 
@@ -51,22 +52,41 @@ def read_vocabulary(file: Path) -> dict[str, str]:
 
 
 def harmless_words(messages: dict[str, Entry]) -> dict[str, Entry]:
-    return {f"symptoms.{name}": entry["harmless"] for name, entry in messages.items() if "harmless" in entry}
+    return {name: entry["harmless"] for name, entry in messages.items() if "harmless" in entry}
 
 
-def compile_messages(messages: dict[str, Entry], vocabulary: dict[str, str]) -> str:
+def check_messages(messages: dict[str, Entry], hints: dict[str, Entry], catalog: dict[str, Entry]) -> None:
+    for name, entry in [*messages.items(), *hints.items()]:
+        check_meaning(name, entry, messages, catalog)
+    for name, hint in hints.items():
+        check_hint(name, hint, messages)
+    context = {one for entry in [*messages.values(), *hints.values()] for one in messages_named(entry)}
+    for name, entry in messages.items():
+        allow_only(name, entry, WORDINGS | MEANING_KEYS | {"hints", "harmless", "for_code", "example", "near_miss"})
+        require_known(name, entry.get("hints", []), hints, "hint")
+        if not (entry.keys() & WORDINGS and entry.get("example") and entry.get("near_miss")):
+            raise InvalidEntry(f"{name} needs a wording, an example and a near miss")
+        if name.startswith("harmless-") != ("harmless" in entry):
+            raise InvalidEntry(f"{name}: a message says why it is harmless exactly if its name starts with harmless-")
+        if not entry.keys() & {"causes", "hints", "harmless", "for_code"} and name not in context:
+            raise InvalidEntry(f"{name} has no causes, and nothing else names it")
+
+
+def compile_messages(messages: dict[str, Entry], hints: dict[str, Entry], vocabulary: dict[str, str]) -> dict[str, str]:
+    """Gives the text of each file to write."""
+
     def regex(text: str) -> str:
         return literal(re.sub("<[a-z ]+>", lambda name: vocabulary[name[0]], text))
 
     records, phrases, patterns, words, codes = [], [], [], [], []
     for name, entry in messages.items():
-        allow_only(name, entry, WORDINGS | {"harmless", "example", "near_miss"})
-        if not (entry.keys() & WORDINGS and entry.get("example") and entry.get("near_miss")):
-            raise InvalidEntry(f"{name} needs a wording, an example and a near miss")
-        if name.startswith("harmless-") != ("harmless" in entry):
-            raise InvalidEntry(f"{name}: a message says why it is harmless exactly if its name starts with harmless-")
         key = literal(name)
-        records.append([key, literal(entry["example"]), literal(entry["near_miss"])])
+        own_hints = sorted(entry.get("hints", []), key=lambda hint: -hints[hint]["weight"])
+        can_be_cancelled = any("cancelled_by" in one for one in [entry, *(hints[hint] for hint in own_hints)])
+        records.append(
+            [key, meaning_row(entry), literal(" ".join(own_hints)), literal(can_be_cancelled)]
+            + [regex(entry.get("libraries", "")), literal(entry["example"]), literal(entry["near_miss"])]
+        )
         phrases += [row for phrase in entry.get("phrases", []) for row in phrase_rows(name, phrase)]
         patterns += [[key, literal(one["needs"]), regex(one["regex"])] for one in entry.get("patterns", [])]
         for one in entry.get("error_words", []):
@@ -76,11 +96,14 @@ def compile_messages(messages: dict[str, Entry], vocabulary: dict[str, str]) -> 
         for kind in ("codes", "start_codes"):
             for api, numbers in entry.get(kind, {}).items():
                 codes += [[key, literal(api), literal(number), literal(kind == "start_codes")] for number in numbers]
-    return (
+    code = (
         '#include "knowledge/messages.hpp"\n'
         + table("MessageRecord", "message_records", records)
+        + table("Hint", "hints", [hint_row(name, hint) for name, hint in hints.items()])
         + table("MessagePhrase", "message_phrases", phrases)
         + table("MessagePattern", "message_patterns", patterns)
         + table("ErrorWords", "error_words", [row for _, row in sorted(words)])
         + table("ErrorCode", "error_codes", codes)
     )
+    by_rule = [name for name, hint in hints.items() if hint.get("by_rule")]
+    return {"message_tables.cpp": code, "rules/hints.hpp": constants("hint", by_rule)}

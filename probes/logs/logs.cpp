@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/unicode.hpp"
+#include "knowledge/messages.hpp"
 #include "probes/collect.hpp"
 #include "probes/logs/genre.hpp"
 #include "probes/logs/readers.hpp"
@@ -58,13 +59,29 @@ Fact<std::string> failure_to_explain(const std::vector<Excerpt>& excerpts) {
   return other ? other : gravest;
 }
 
+void read_phrases(const Paste& paste, Facts& facts) {
+  const std::vector<SymptomMatch> matches = find_symptoms(paste.text(), success);
+  std::vector<LogEvent>& events = facts.log.symptoms;
+  for (const SymptomMatch& match : matches) {
+    if (match.symptom != success) continue;
+    if (events.size() > 1) events.pop_back();
+    LogEvent event = paste.event(success, match.begin, match.end);
+    if (events.empty() || facts.log.is_before(events.front(), event)) events.push_back(std::move(event));
+  }
+  for (const SymptomMatch& match : matches) {
+    if (match.symptom != success) add_symptom(paste, facts, match.symptom, {{}, match.begin, match.end});
+  }
+}
+
 }  // namespace
 
 void add_symptom(const Paste& paste, Facts& facts, std::string_view name, const Paste::Match& match) {
-  auto& symptoms = facts.log.symptoms;
-  if (std::ranges::none_of(symptoms, [&](const LogEvent& seen) { return seen.name == name; })) {
-    symptoms.push_back(paste.event(name, match.begin, match.end));
-  }
+  Log& log = facts.log;
+  LogEvent event = paste.event(name, match.begin, match.end);
+  const auto is_repeat = [&](const LogEvent& seen) {
+    return seen.name == name && (log.stage_of(seen) == log.stage_of(event) || !message_named(name)->can_be_cancelled);
+  };
+  if (std::ranges::none_of(log.symptoms, is_repeat)) log.symptoms.push_back(std::move(event));
 }
 
 Vendor vendor_named_in(std::string_view text) {
@@ -95,22 +112,12 @@ Facts facts_from(std::vector<Excerpt> excerpts) {
     facts.log.symptoms.clear();
     return facts;
   }
-  for (const SymptomMatch& match : find_symptoms(paste.text(), "gpu-in-use")) {
-    facts.log.symptoms.push_back(paste.event(match.symptom, match.begin, match.end));
-  }
-  for (const auto reader : {read_system, read_nvidia_smi, read_cuda_devices, read_rocm_and_opencl, read_packages,
-                            read_frameworks, read_memory, read_libraries, read_patterns, read_errors, read_lone_card}) {
+  for (const auto reader :
+       {read_phrases, read_system, read_nvidia_smi, read_cuda_devices, read_rocm_and_opencl, read_packages,
+        read_frameworks, read_memory, read_libraries, read_patterns, read_errors, read_lone_card}) {
     reader(paste, facts);
   }
-  const Strings& sources = facts.log.sources;
-  const auto position = [&](const LogEvent& seen) {
-    return std::pair(std::ranges::find(sources, seen.source), seen.line);
-  };
-  std::ranges::stable_sort(facts.log.symptoms,
-                           [&](const LogEvent& a, const LogEvent& b) { return position(a) < position(b); });
-  const auto is_repeat = [](const LogEvent& a, const LogEvent& b) { return a.name == b.name; };
-  std::vector<LogEvent>& events = facts.log.symptoms;
-  events.erase(std::unique(events.begin(), events.end(), is_repeat), events.end());
+  std::ranges::stable_sort(facts.log.symptoms, std::bind_front(&Log::is_before, &facts.log));
   correlate_devices(facts);
   return facts;
 }

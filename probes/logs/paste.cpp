@@ -107,8 +107,8 @@ LogEvent Paste::event(std::string_view name, std::size_t begin, std::size_t end)
     const std::size_t from = lines_[first].begin;
     quoted = quote_around(text().substr(from, end - 1 + line_after(end - 1).size() - from), begin - from);
   }
-  return {std::string(name), std::string(trim(printable(quoted))), sources_[lines_[first].source],
-          lines_[first].number};
+  return {std::string(name), std::string(trim(printable(quoted))), sources_[lines_[first].source], lines_[first].number,
+          static_cast<int>(begin - lines_[first].begin)};
 }
 
 }  // namespace gpudoctor

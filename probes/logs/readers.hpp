@@ -19,7 +19,7 @@ void read_patterns(const Paste& paste, Facts& facts);
 // After the errors, and every other reader of cards.
 void read_lone_card(const Paste& paste, Facts& facts);
 
-// Notes a symptom that takes more than a phrase to see, unless the log has it already.
+// Notes a symptom that takes more than a phrase to see, unless the log has it already and no success stands between.
 void add_symptom(const Paste& paste, Facts& facts, std::string_view name, const Paste::Match& match);
 // "8.6" for a GeForce RTX 3060; empty where the name leaves it open.
 std::optional<std::string> capability_of_model(std::string_view model);

@@ -4,6 +4,7 @@
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/rules.hpp"
+#include "rules/hints.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -107,6 +108,10 @@ Outcome fabric_manager_down(const System& facts) {
   if (switches > 0) return draft.fix(start_fabric_manager(facts));
   advise_without_switches(draft, facts);
   return draft;
+}
+
+Outcome needs_no_fabric(const System& facts) {
+  return has_no_switch(facts) ? Confirmation{hint::no_nvswitch} : not_applicable();
 }
 
 // The GPUs refuse work until their owner has attested them and said so (github.com/NVIDIA/nvtrust/issues/56).

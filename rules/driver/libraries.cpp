@@ -1,11 +1,13 @@
 // The driver's user-space half: is it there, is it the real one, and does it match the module?
 #include <algorithm>
 
+#include "knowledge/packages.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/rules.hpp"
+#include "rules/hints.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -201,6 +203,20 @@ Outcome library_mismatch(const System& facts) {
   if (is_windows(facts)) return draft.fix(reboot(facts, say("driver.reinstall-on-windows")));
   draft.fix(reboot(facts, say("driver.reboot-for-module")));
   return draft.fix(say("driver.two-drivers"));
+}
+
+// A listing does not say which copy loads. The driver's libraries carry its version in their names.
+Outcome listed_library_differs(const System& facts) {
+  Outcome outcome;
+  const Version module(facts.nvidia.module_version.value_or(""));
+  for (const LogEvent& seen : facts.log.seen_libraries) {
+    const Version version = library_suffix(seen.name);
+    if (!has({"libcuda", "libnvidia-ml"}, library_stem(seen.name)) || version[0] < 100 || contains(seen.text, "compat"))
+      continue;
+    if (version.first(2) == module.first(2)) return not_applicable();
+    outcome = Confirmation{hint::driver_library_differs, {evidence_from(seen)}};
+  }
+  return outcome;
 }
 
 Outcome library_broken(const System& facts) {

@@ -7,6 +7,7 @@
 #include "rules/driver/packages.hpp"
 #include "rules/driver/remedies.hpp"
 #include "rules/driver/rules.hpp"
+#include "rules/hints.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -145,10 +146,16 @@ Outcome judge_flavour_from_events(const System& facts) {
 }
 
 Outcome judge_support(const System& facts, const Device& card) {
-  if (driver_serves(facts, card)) return pass();
+  const NvidiaArchitecture* known = architecture_of(compute_capability(card));
+  if (driver_serves(facts, card)) {
+    // A log may list the card from before an upgrade.
+    const auto source = nvidia_source(facts);
+    if (!known || !source || !has_dropped(Version(source->version), *known)) return pass();
+    return pass() += Confirmation{hint::driver_newer_than_card,
+                                  {evidence_at(quote(cat(source->name, ' ', source->version)), facts.nvidia.dkms)}};
+  }
   const Fact<std::string> driver = installed_driver(facts);
   const Version version(driver.value_or(""));
-  const NvidiaArchitecture* known = architecture_of(compute_capability(card));
   const bool dropped = known && version && has_dropped(version, *known);
   const bool too_new = known && version && version[0] < known->first_driver.value_or(0);
   // The open module also calls a card unsupported that the proprietary one would drive.
@@ -295,6 +302,16 @@ Outcome nvidia_gpu_unsupported(const System& facts) {
     outcome += draft;
   }
   return outcome;
+}
+
+// A log with DKMS's list need not show the card, or whether the module is loaded.
+Outcome built_for_other_kernel(const System& facts) {
+  const auto source = nvidia_source(facts);
+  if (!source || built_for_this_kernel(facts) != false) return not_applicable();
+  const Message listed = quote(cat(source->name, ' ', source->version, ": ", join(source->kernels, ", ")));
+  const Fact<std::string>& kernel = facts.system.os.kernel;
+  return Confirmation{hint::module_for_other_kernel,
+                      {evidence_at(listed, facts.nvidia.dkms), evidence_at(quote(kernel.value_or("")), kernel)}};
 }
 
 }  // namespace gpudoctor

@@ -3,12 +3,14 @@
 #include "rules/causes.hpp"
 #include "rules/hardware/link.hpp"
 #include "rules/hardware/rules.hpp"
+#include "rules/hints.hpp"
 
 namespace gpudoctor {
 namespace {
 
 constexpr int busy_percent = 50;
 constexpr int hot_celsius = 80;
+constexpr int slowdown_celsius = 90;  // from 83 to 93, by model
 
 bool is_working(const GpuState& state) { return state.utilization.value_or(0) >= busy_percent; }
 
@@ -22,7 +24,11 @@ std::vector<const Device*> cards_not_benched(const System& facts) {
 }
 
 Outcome judge_clocks(const System& facts, const Device& card, const GpuState& state) {
-  if (!state.clock_reasons) return undecided(state.clock_reasons);
+  if (const Fact<int>& degrees = state.temperature_c; !state.clock_reasons) {
+    if (degrees.value_or(0) < slowdown_celsius) return undecided(state.clock_reasons);
+    const RawEvidence heat = evidence_at(say("hardware.temperature").with("degrees", *degrees), degrees);
+    return undecided(state.clock_reasons) += Confirmation{hint::card_is_hot, {heat}};
+  }
   const auto held_by = [&state](const char* reason) { return has(*state.clock_reasons, reason); };
   const bool has_clocks = state.clock_mhz && state.max_clock_mhz;
   // Some cards name a reason at full speed, and laptops name several at rest.

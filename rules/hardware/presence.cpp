@@ -1,10 +1,12 @@
 // Is there a GPU to compute on, and is it the one in use?
 #include <algorithm>
 
+#include "knowledge/rocm.hpp"
 #include "rules/access/mask.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/hardware/rules.hpp"
+#include "rules/hints.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -56,6 +58,24 @@ Outcome judge_rocm_choice(const System& facts) {
   return draft.fix(say("hardware.unset-mask").with("name", selection.variable), unset_variable(selection.variable));
 }
 
+// Both kinds of Radeon are there, and nothing says which of them was used.
+Outcome has_both_radeons(const System& facts) {
+  const auto agents = facts.amd.gpus.value_or({});
+  const auto is_integrated = [](const KfdGpu& agent) { return is_integrated_gfx(agent.gfx); };
+  if (const KfdGpu* agent = find_where(agents, is_integrated); agent && !std::ranges::all_of(agents, is_integrated))
+    return Confirmation{hint::integrated_radeon_beside_card,
+                        {evidence_at(say("events.card").with("model", agent->gfx), facts.amd.gpus)}};
+  const Event* chosen = find_event(facts, "integrated-architecture");
+  const Event* named = find_event(facts, "discrete-amd-card");
+  const auto is_card = [](auto* card) {
+    return !card->integrated && !is_integrated_gfx(card->architecture.value_or(""));
+  };
+  if (!chosen || (!named && std::ranges::none_of(gpus(facts, Vendor::amd), is_card))) return not_applicable();
+  Confirmation both{hint::integrated_radeon_beside_card, chosen->evidence};
+  if (named) both.evidence.push_back(named->evidence.front());
+  return both;
+}
+
 }  // namespace
 
 Outcome no_gpu(const System& facts) {
@@ -87,8 +107,8 @@ Outcome no_gpu(const System& facts) {
 Outcome integrated_selected(const System& facts) {
   const auto cards = gpus(facts);
   const auto is_in_cpu = [](const Device* card) { return card->integrated && card->vendor != Vendor::nvidia; };
-  if (!std::ranges::any_of(cards, is_in_cpu)) return not_applicable();
-  return judge_switched_off(facts) += judge_rocm_choice(facts);
+  if (!std::ranges::any_of(cards, is_in_cpu)) return has_both_radeons(facts);
+  return (judge_switched_off(facts) += judge_rocm_choice(facts)) += has_both_radeons(facts);
 }
 
 // Only a remark: nothing on the machine says that the work is in double precision.

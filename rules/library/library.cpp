@@ -2,8 +2,10 @@
 #include <algorithm>
 
 #include "actions/resolver.hpp"
+#include "knowledge/gpu_code.hpp"
 #include "knowledge/packages.hpp"
 #include "rules/causes.hpp"
+#include "rules/hints.hpp"
 #include "rules/library/dll_remedies.hpp"
 #include "rules/package/program.hpp"
 #include "rules/rules.hpp"
@@ -62,11 +64,13 @@ bool has_fitting_copy(const Program& framework, const NeededLibrary& library) {
          (is_older_cudnn(framework, library) && other >= version_of_copy(framework.cudnn_version).first(2));
 }
 
+LibraryState state_of_unfound(const NeededLibrary& library) {
+  if (!library.other_copies.empty()) return LibraryState::off_path;
+  return library.other_versions.empty() ? LibraryState::absent : LibraryState::other_version;
+}
+
 LibraryState state_of(const System& facts, const Program& framework, const NeededLibrary& library) {
-  if (!library.path) {
-    if (!library.other_copies.empty()) return LibraryState::off_path;
-    return library.other_versions.empty() ? LibraryState::absent : LibraryState::other_version;
-  }
+  if (!library.path) return state_of_unfound(library);
   const bool by_variable = library.via == FoundVia::variable;
   if (!surely_fails(framework, library)) {
     if (overwritten_package(facts, framework, library)) return LibraryState::other_version;
@@ -270,11 +274,46 @@ Outcome library_abi(const System& facts, const Program& framework) {
   return undecided(say_of(framework, "package.lacks-symbol").with("symbol", framework.unresolved_symbols.front()));
 }
 
+template <LibraryState State>
+Outcome failed_loads_in(const System& facts) {
+  Outcome outcome;
+  for (const FailedLoad& load : facts.failed_loads) {
+    const char* name = State == LibraryState::other_version ? hint::library_in_other_version
+                       : load.assumed_copy                  ? hint::library_likely_elsewhere
+                                                            : hint::library_elsewhere;
+    if (state_of_unfound(load) == State) outcome += Confirmation{name, {load.other_line}, load.name};
+  }
+  return outcome;
+}
+
+// Some builds bring no CUDA of their own, and take the one that is installed.
+Outcome other_cuda_installed(const System& facts, const Program& framework) {
+  const Build* build = framework.published;
+  if (!build || build->backend != Backend::cuda || !build->note.starts_with("system-") ||
+      package_holding(facts, "libcudart.so"))
+    return not_applicable();
+  const Message need = say("library.needs-cuda")
+                           .with("name", build->distribution)
+                           .with("version", framework.version)
+                           .with("cuda", build->runtime.text());
+  Outcome outcome;
+  for (const CudaRuntime& runtime : facts.runtimes) {
+    if (!runtime.is_on_disk()) continue;
+    if (are_compatible(runtime.release, build->runtime)) return not_applicable();
+    const std::vector<RawEvidence> lines{{need, framework.source, framework.line}, runtime.line};
+    outcome.confirmations = {{hint::other_cuda_installed, lines}, {hint::only_other_cuda_installed, lines}};
+  }
+  return outcome;
+}
+
 }  // namespace
 
 std::vector<Rule> library_rules() {
   return {{cause::library_shadowed, each_program<library_shadowed>},
           {cause::library_wrong_version, each_program<library_wrong_version>},
+          {cause::library_wrong_version, failed_loads_in<LibraryState::other_version>},
+          {cause::library_wrong_version, each_program<other_cuda_installed>},
+          {cause::library_not_on_path, failed_loads_in<LibraryState::off_path>},
           {cause::library_not_on_path, each_program<library_not_on_path>},
           {cause::library_missing, each_program<library_missing>},
           {cause::library_missing, each_program<needs_driver_without_card>},

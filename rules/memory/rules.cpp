@@ -4,6 +4,7 @@
 
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
+#include "rules/hints.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -41,6 +42,10 @@ bool crowds(const Fact<std::int64_t>& used, const NvmlDevice& card) {
          static_cast<double>(*used) >= crowded_share * static_cast<double>(*card.memory_bytes);
 }
 
+Message in_use(std::int64_t used, const NvmlDevice& card) {
+  return say("memory.in-use").with("used", format_bytes(used)).with("total", format_bytes(*card.memory_bytes));
+}
+
 Outcome judge_free_memory(const System& facts, const Device& card) {
   const NvmlDevice* managed = nvml_view(facts, card);
   const CudaDevice* opened = cuda_view(facts, card);
@@ -58,9 +63,7 @@ Outcome judge_free_memory(const System& facts, const Device& card) {
 
   RawFinding draft = finding(cause::memory_held_by_others).about(card);
   if (measured) {
-    draft.because(
-        say("memory.in-use").with("used", format_bytes(*used)).with("total", format_bytes(*managed->memory_bytes)),
-        used);
+    draft.because(in_use(*used, *managed), used);
     cite_holders(draft, managed->state.processes);
   }
   if (no_room_for_context)
@@ -79,6 +82,42 @@ Outcome held_by_others(const System& facts) {
   return outcome;
 }
 
+// A CUDA context and its libraries take up to about 2 GiB that a framework does not count as its own.
+bool do_others_hold_most(const MemoryView& view) {
+  const std::int64_t others = view.total_bytes - view.free_bytes - view.own_bytes;
+  return others > std::min(std::max(view.total_bytes / 5 * 2, std::int64_t{2} << 30), view.total_bytes / 4 * 3);
+}
+
+RawEvidence own_share(const Fact<MemoryView>& view) {
+  return evidence_at(say("memory.own-share")
+                         .with("own", format_bytes(view->own_bytes))
+                         .with("free", format_bytes(view->free_bytes))
+                         .with("total", format_bytes(view->total_bytes)),
+                     view);
+}
+
+Outcome memory_is_own(const System& facts) {
+  const Fact<MemoryView>& view = facts.log.memory;
+  return view && !do_others_hold_most(*view) ? Confirmation{hint::memory_is_own, {own_share(view)}} : not_applicable();
+}
+
+// A listing beside a failure may show the failing job itself.
+Outcome may_be_held_by_others(const System& facts) {
+  const Fact<MemoryView>& view = facts.log.memory;
+  Outcome outcome;
+  if (view && do_others_hold_most(*view))
+    outcome.confirmations = {{hint::others_hold_memory, {own_share(view)}},
+                             {hint::little_memory_left, {own_share(view)}}};
+  if (const Event* full = find_event(facts, "card-is-full"))
+    outcome += Confirmation{hint::little_memory_left, full->evidence};
+  for (const NvmlDevice& card : facts.nvidia.nvml.devices.value_or({})) {
+    const Fact<std::int64_t>& used = card.state.memory_used_bytes;
+    if (!view && !is_on_grace(card) && crowds(used, card))
+      outcome += Confirmation{hint::card_listed_as_full, {evidence_at(in_use(*used, card), used)}};
+  }
+  return outcome;
+}
+
 }  // namespace
 
 RawFinding& word_as_shared_memory(RawFinding& draft, const System& facts) {
@@ -87,6 +126,10 @@ RawFinding& word_as_shared_memory(RawFinding& draft, const System& facts) {
                    on_linux_host(facts, run({"sync"}) + write_file({"/proc/sys/vm/drop_caches", "3"})));
 }
 
-std::vector<Rule> memory_rules() { return {{cause::memory_held_by_others, held_by_others}}; }
+std::vector<Rule> memory_rules() {
+  return {{cause::memory_held_by_others, held_by_others},
+          {cause::memory_held_by_others, may_be_held_by_others},
+          {cause::memory_exhausted, memory_is_own}};
+}
 
 }  // namespace gpudoctor

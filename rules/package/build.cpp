@@ -4,6 +4,7 @@
 #include "actions/resolver.hpp"
 #include "knowledge/packages.hpp"
 #include "rules/causes.hpp"
+#include "rules/hints.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
 
@@ -136,14 +137,31 @@ Outcome cpu_isa(const System& facts, const Program& framework) {
       .because(say("package.lacks-instructions").with("model", facts.system.cpu.model.value_or("CPU")), offered);
 }
 
+// With no card in sight, it is only a guess that one was meant to be used.
+Outcome only_cpu_builds(const System& facts) {
+  const Event* build = find_event(facts, "cpu-build");
+  const auto is_for_cpu = [](const Framework& one) { return one.extends || one.backend == Backend::cpu; };
+  if (!build || !std::ranges::all_of(facts.frameworks, is_for_cpu)) return not_applicable();
+  return Confirmation{hint::only_cpu_builds, build->evidence};
+}
+
+Outcome tensorflow_after_windows(const System& facts) {
+  const Framework* installed = find_program(facts, "tensorflow");
+  if (!installed || Version(installed->version) < Version{2, 11}) return not_applicable();
+  return Confirmation{hint::tensorflow_on_windows,
+                      {{quote("tensorflow " + installed->version), installed->source, installed->line}}};
+}
+
 }  // namespace
 
 std::vector<Rule> build_rules() {
   return {{cause::package_platform_unsupported, each_program<binaries_for_another_processor>},
           {cause::package_platform_unsupported, each_program<no_build_for_platform>},
           {cause::package_platform_unsupported, narrow_python},
+          {cause::package_platform_unsupported, tensorflow_after_windows},
           {cause::package_cpu_isa, each_program<cpu_isa>},
           {cause::package_cpu_build, each_program<cpu_build>},
+          {cause::package_cpu_build, only_cpu_builds},
           {cause::package_wrong_vendor, each_program<wrong_vendor>}};
 }
 

@@ -3,6 +3,7 @@
 #include "actions/resolver.hpp"
 #include "knowledge/packages.hpp"
 #include "rules/causes.hpp"
+#include "rules/hints.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
 
@@ -169,10 +170,23 @@ Outcome wrong_python(const System& facts) {
   return for_each_program(facts, built_for_another_python) += pip_serves_another_python(facts);
 }
 
+Outcome absent_module_is_listed(const System& facts) {
+  const Event* absent = find_event(facts, "module-not-found");
+  if (!absent) return not_applicable();
+  for (const Distribution& listed : facts.python.distributions.value_or({})) {
+    if (contains(absent->evidence.front().text.values.front().second, listed.name.substr(0, listed.name.find('-'))))
+      return Confirmation{hint::module_is_listed,
+                          {{quote(cat(listed.name, ' ', listed.version)), listed.source, listed.line}}};
+  }
+  return not_applicable();
+}
+
 }  // namespace
 
 std::vector<Rule> installation_rules() {
-  return {{cause::package_broken_install, broken_install}, {cause::package_wrong_python, wrong_python}};
+  return {{cause::package_broken_install, broken_install},
+          {cause::package_wrong_python, wrong_python},
+          {cause::package_wrong_python, absent_module_is_listed}};
 }
 
 }  // namespace gpudoctor

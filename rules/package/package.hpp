@@ -9,6 +9,7 @@ namespace gpudoctor {
 std::vector<Rule> conflict_rules();
 std::vector<Rule> installation_rules();
 std::vector<Rule> build_rules();
+std::vector<Rule> runtime_rules();
 std::vector<Rule> pairing_rules();
 std::vector<Rule> gpu_code_rules();
 std::vector<Rule> theano_rules();

@@ -1,7 +1,6 @@
 // A log is healthy when a program's own output shows a GPU at work, and nothing in it shows a failure.
 #include <algorithm>
 
-#include "rules/messages/signs.hpp"
 #include "rules/verdict/verdict.hpp"
 
 namespace gpudoctor {
@@ -10,7 +9,7 @@ namespace {
 bool shows_gpu_at_work(const System& facts) {
   const auto counts = [&](const std::string& source) { return !has(facts.log.prose, source); };
   for (const LogEvent& seen : facts.log.symptoms) {
-    if (seen.name == "gpu-in-use" && counts(seen.source)) return true;
+    if (seen.name == success && counts(seen.source)) return true;
   }
   for (const NvmlDevice& card : facts.nvidia.nvml.devices.value_or({})) {
     const bool computes = std::ranges::any_of(card.state.processes.value_or({}), &GpuProcess::compute);
@@ -21,7 +20,7 @@ bool shows_gpu_at_work(const System& facts) {
 
 bool shows_working_driver(const System& facts) {
   return facts.nvidia.nvml.driver_version || facts.nvidia.cuda.devices || facts.amd.gpus ||
-         Signs(facts).find("opencl-lists-gpu");
+         find_event(facts, "opencl-lists-gpu");
 }
 
 bool shows_anything(const System& facts) {
@@ -64,10 +63,10 @@ void add_remarks(Verdict& verdict, const System& facts) {
   for (const LogEvent& symptom : facts.log.symptoms) {
     if (!symptom.name.starts_with("harmless-")) continue;
     const std::string place = facts.log.sources.size() > 1 ? cat(symptom.source, ':', symptom.line) : cat(symptom.line);
-    verdict.notes.push_back(in_a_row({say("symptoms.harmless").with("line", place), say("symptoms." + symptom.name)}));
+    verdict.notes.push_back(in_a_row({say("verdict.harmless-line").with("line", place), say(symptom.name)}));
   }
-  if (facts.nvidia.nvml.driver_version && facts.nvidia.cuda.version && Signs(facts).find("nvidia-smi"))
-    verdict.notes.push_back(say("symptoms.ceiling").with("version", *facts.nvidia.cuda.version));
+  if (facts.nvidia.nvml.driver_version && facts.nvidia.cuda.version && find_event(facts, "nvidia-smi"))
+    verdict.notes.push_back(say("verdict.ceiling").with("version", *facts.nvidia.cuda.version));
 }
 
 }  // namespace

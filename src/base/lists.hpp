@@ -8,7 +8,7 @@
 namespace gpudoctor {
 
 // The first element that passes the test, or null.
-auto* find_where(auto& list, auto test) {
+auto* find_where(auto&& list, auto test) {
   const auto found = std::ranges::find_if(list, test);
   return found == std::ranges::end(list) ? nullptr : &*found;
 }

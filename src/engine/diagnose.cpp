@@ -5,6 +5,7 @@
 
 #include "actions/shell.hpp"
 #include "engine/notes.hpp"
+#include "engine/proposals.hpp"
 #include "engine/roots.hpp"
 
 namespace gpudoctor {
@@ -54,7 +55,15 @@ Judgement judge(const System& facts, const Rulebook& book) {
     judgement.outcomes[rule.id] += outcome;
     judgement.findings.insert(judgement.findings.end(), outcome.findings.begin(), outcome.findings.end());
   }
-  if (book.judge_messages) book.judge_messages(facts, judgement);
+  if (facts.log.sources.empty() || !book.fit_advice) return judgement;
+  std::vector<RawFinding>& findings = judgement.findings;
+  const auto first_quoted = std::ssize(findings);
+  std::ranges::move(quoted_findings(facts.log), std::back_inserter(findings));
+  const auto first_proposed = std::ssize(findings);
+  rank(judgement, proposals_of(facts, judgement));
+  for (RawFinding& draft : std::span(findings).subspan(first_proposed)) book.fit_advice(facts, draft);
+  // A program's own line is better evidence than a headline about it, and goes first.
+  std::rotate(findings.begin() + first_quoted, findings.begin() + first_proposed, findings.end());
   return judgement;
 }
 

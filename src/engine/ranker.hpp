@@ -17,7 +17,7 @@ struct Judgement {
   bool is_passed(std::string_view cause) const;
 };
 
-// Adds to the findings the proposals that hold. They come from the most telling message to the least.
+// Adds to the findings the proposals that hold. The heaviest comes first.
 void rank(Judgement& judgement, const std::vector<RawFinding>& proposals);
 // The same for the findings of a log that came with the machine's own facts.
 void rank_attached(Judgement& machine, const Judgement& log);

@@ -65,6 +65,7 @@ RawFinding& RawFinding::likely(Strings other_causes) {
 Outcome& Outcome::operator+=(const Outcome& other) {
   findings.insert(findings.end(), other.findings.begin(), other.findings.end());
   undecided_reasons.insert(undecided_reasons.end(), other.undecided_reasons.begin(), other.undecided_reasons.end());
+  confirmations.insert(confirmations.end(), other.confirmations.begin(), other.confirmations.end());
   conclusive = passed && other.passed ? conclusive && other.conclusive : conclusive || other.conclusive;
   passed = passed || other.passed;
   unlikely = unlikely || other.unlikely;

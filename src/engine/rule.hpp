@@ -7,16 +7,11 @@
 #include "actions/system.hpp"
 #include "resolve/cards.hpp"
 #include "resolve/driver.hpp"
+#include "resolve/events.hpp"
 #include "resolve/platform.hpp"
 #include "resolve/programs.hpp"
 
 namespace gpudoctor {
-
-struct RawEvidence {
-  Message text;
-  std::string source;
-  int line = 0;
-};
 
 // A finding before it has words. Whatever a rule leaves out, the catalog's entry for the cause supplies.
 struct RawFinding {
@@ -33,7 +28,7 @@ struct RawFinding {
   Action deciding_command;        // whose output tells a likely cause from its alternatives
   bool attached = false;          // found in a text that came with the facts, which may be from another time or node
   bool of_other_program = false;  // a message of a program that the facts do not describe
-  bool own_failure = false;       // no mere consequence, so that an unrelated fault elsewhere in a log does not hide it
+  bool own_failure = false;       // as in Event
 
   RawFinding& as(Severity level);
   // A root explains only findings about the same device and the same framework, where both name one.
@@ -59,10 +54,18 @@ struct UndecidedReason {
   std::string framework = {};
 };
 
+// Facts that speak for a cause, and are too weak for a finding. The area's hints.toml says what they come to.
+struct Confirmation {
+  std::string_view hint;
+  std::vector<RawEvidence> evidence;
+  std::string library = {};  // set if it holds only for that one's failed load
+};
+
 // How a rule ends. Outcomes add up, for a rule that judges each device in turn.
 struct Outcome {
   std::vector<RawFinding> findings;
   std::vector<UndecidedReason> undecided_reasons;
+  std::vector<Confirmation> confirmations;
   bool passed = false;
   // A log shows only a part of a machine, at one time, so a pass on its facts rules a cause out only where it says so.
   bool conclusive = false;
@@ -70,9 +73,13 @@ struct Outcome {
 
   Outcome() = default;
   Outcome(RawFinding draft) { findings.push_back(std::move(draft)); }
+  Outcome(Confirmation hint) { confirmations.push_back(std::move(hint)); }
   Outcome& operator+=(const Outcome& other);
 };
 
+inline RawEvidence evidence_at(Message text, const Origin& origin) {
+  return {std::move(text), origin.source, origin.line};
+}
 Message why_absent(const Origin& missing);
 
 inline Outcome not_applicable() { return {}; }

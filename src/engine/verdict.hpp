@@ -37,8 +37,7 @@ struct Verdict {
 struct Rulebook {
   std::vector<Rule> rules;
   Verdict (*verdict)(const Diagnosis&);
-  // Adds what the messages of a log come to, once the rules have run.
-  void (*judge_messages)(const System&, Judgement&) = nullptr;
+  void (*fit_advice)(const System&, RawFinding&) = nullptr;  // for each cause that a log proposes
 };
 
 }  // namespace gpudoctor

@@ -82,4 +82,9 @@ DriverFit driver_fit(const Version& built_with, const Version& ceiling) {
   return compatible ? DriverFit::minor_compatible : DriverFit::too_old;
 }
 
+bool are_compatible(const Version& cuda, const Version& other) {
+  const std::size_t parts = cuda[0] < 11 && cuda.size() > 1 && other.size() > 1 ? 2 : 1;
+  return cuda.first(parts) == other.first(parts);
+}
+
 }  // namespace gpudoctor

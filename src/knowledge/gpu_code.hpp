@@ -28,4 +28,7 @@ enum class DriverFit {
 
 DriverFit driver_fit(const Version& built_with, const Version& ceiling);
 
+// Whether libraries and code of two CUDA releases mix, as minor releases do from 11 on.
+bool are_compatible(const Version& cuda, const Version& other);
+
 }  // namespace gpudoctor

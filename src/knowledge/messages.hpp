@@ -1,14 +1,37 @@
-// The messages that programs print, as packaging/tables compiles them from rules/messages. docs/extending.md
-// gives the format.
+// The messages that programs print and what they mean, as packaging/tables compiles them from rules/messages and from
+// each area's hints.toml. docs/extending.md describes the keys.
 #pragma once
 
 #include <span>
 #include <string_view>
 
+#include "model/report.hpp"
+
 namespace gpudoctor {
 
+enum class CancelledBy { nothing, success, clean_run };
+
+// Lists are separated by spaces.
+struct Meaning {
+  std::string_view causes, when, unless, decide, title;
+  int weight;
+  std::optional<Severity> severity;
+  CancelledBy cancelled_by;
+};
+
+struct Hint {
+  std::string_view name;
+  Meaning meaning;
+  bool by_rule, alone;
+  std::string_view example;
+};
+
 struct MessageRecord {
-  std::string_view name, example, near_miss;
+  std::string_view name;
+  Meaning meaning;
+  std::string_view hints;  // the heaviest first
+  bool can_be_cancelled;
+  std::string_view libraries, example, near_miss;
 };
 
 // One spelling of a phrase, with its choices made. The anchor is its longest run of fixed letters.
@@ -31,10 +54,16 @@ struct ErrorCode {
 };
 
 std::span<const MessageRecord> message_records();
+std::span<const Hint> hints();
 std::span<const MessagePhrase> message_phrases();
 std::span<const MessagePattern> message_patterns();
 // The most telling first.
 std::span<const ErrorWords> error_words();
 std::span<const ErrorCode> error_codes();
+
+// Null for a name that only a later release knows.
+inline const MessageRecord* message_named(std::string_view name) {
+  return find_where(message_records(), [name](const MessageRecord& record) { return record.name == name; });
+}
 
 }  // namespace gpudoctor

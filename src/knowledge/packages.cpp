@@ -10,7 +10,7 @@ namespace {
 
 // The name and the number of one of NVIDIA's DLLs: cublas64_12.dll, nvrtc64_120_0.dll, nvJitLink_120_0.dll.
 std::optional<Strings> numbered_dll(std::string_view file_name) {
-  static const Pattern parts(R"(^((?:cu|nv)[a-z_]+?)(?:64)?_(\d{1,4})[\d._]*\.dll$)");
+  static const Pattern parts(R"(^((?:cu|nv|npp|amd)[a-z_]+?)(?:64)?_(\d{1,4})[\d._]*\.dll$)");
   return is_dll(file_name) ? parts.search(lower(file_name)) : std::nullopt;
 }
 
@@ -137,7 +137,8 @@ std::string library_key(std::string_view file_name) {
 }
 
 std::string library_stem(std::string_view file_name) {
-  return is_dll(file_name) ? dll_stem(file_name) : std::string(file_name.substr(0, file_name.find(".so")));
+  if (is_dll(file_name)) return dll_stem(file_name);
+  return std::string(file_name.substr(0, file_name.find(file_name.ends_with(".dylib") ? "." : ".so")));
 }
 
 Version library_suffix(std::string_view file_name) {
@@ -145,8 +146,9 @@ Version library_suffix(std::string_view file_name) {
     const int number = Version(parts->at(2))[0];  // 80 is 8.0 and 110 is 11.0, and 12 is itself
     return number < 30 ? Version{number} : Version{number / 10, number % 10};
   }
-  const std::size_t at = file_name.find(".so.");
-  return at == std::string_view::npos ? Version() : Version(file_name.substr(at + 4));
+  const std::string_view mark = file_name.ends_with(".dylib") ? "." : ".so.";
+  const std::size_t at = file_name.find(mark);
+  return at == std::string_view::npos ? Version() : Version(file_name.substr(at + mark.size()));
 }
 
 bool is_driver_library(std::string_view file_name) {

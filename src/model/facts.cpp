@@ -73,6 +73,20 @@ Version capability_of(std::string_view architecture) {
   return number ? Version{static_cast<int>(*number / 10), static_cast<int>(*number % 10)} : Version();
 }
 
+bool Log::is_before(const LogEvent& one, const LogEvent& other) const {
+  return std::tuple(std::ranges::find(sources, one.source), one.line, one.offset) <
+         std::tuple(std::ranges::find(sources, other.source), other.line, other.offset);
+}
+
+Stage Log::stage_of(const LogEvent& event) const {
+  bool earlier = false;
+  bool later = false;
+  for (const LogEvent& other : symptoms) {
+    if (other.name == success) (is_before(other, event) ? earlier : later) = true;
+  }
+  return !earlier ? Stage::before_success : later ? Stage::between_successes : Stage::after_success;
+}
+
 Fact<std::string> driver_version(const Nvidia& nvidia) {
   if (nvidia.module_version) return nvidia.module_version;
   if (nvidia.nvml.driver_version) return nvidia.nvml.driver_version;

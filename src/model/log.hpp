@@ -11,7 +11,8 @@ struct LogEvent {
   std::string text;
   std::string source;
   int line = 0;
-  GPUDOCTOR_FIELDS(name, text, source, line)
+  int offset = 0;  // orders the events of one line
+  GPUDOCTOR_FIELDS(name, text, source, line, offset)
 };
 
 // A GPU's memory as a program saw it, when it started or when it ran out.
@@ -30,9 +31,14 @@ struct QuotedFinding {
   GPUDOCTOR_FIELDS(headline, warning, likely)
 };
 
+// The message that shows a GPU at work, and where a line stands to the first and the last of them.
+inline constexpr std::string_view success = "gpu-in-use";
+enum class Stage { before_success, between_successes, after_success };
+
 struct Log {
   Strings sources;
-  std::vector<LogEvent> symptoms;  // the first of each, and the last success, in the log's order
+  // In the log's order: the first of each, the last success, and a failure that comes again after a success.
+  std::vector<LogEvent> symptoms;
   std::vector<LogEvent> failed_libraries;
   std::vector<LogEvent> seen_libraries;  // those that loaded, or that a listing shows on the disk
   Fact<MemoryView> memory;
@@ -45,6 +51,9 @@ struct Log {
   Fact<std::string> quoted_verdict;  // the headline of a pasted check that was healthy
   GPUDOCTOR_FIELDS(sources, symptoms, failed_libraries, seen_libraries, memory, last_error, cut_short, failure, prose,
                    source_code, quoted_findings, quoted_verdict)
+
+  bool is_before(const LogEvent& one, const LogEvent& other) const;
+  Stage stage_of(const LogEvent& event) const;
 };
 
 }  // namespace gpudoctor

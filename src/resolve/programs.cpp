@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "knowledge/build_tag.hpp"
-#include "knowledge/packages.hpp"
+#include "knowledge/gpu_code.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -150,12 +150,10 @@ bool built_for_another_runtime(const Framework& extension, const Framework& base
   const Version own(extension.runtime_version.value_or(""));
   const Version other(base.runtime_version.value_or(""));
   if (extension.backend != Backend::cuda || !own || !other) return false;
-  // Minor versions mix from CUDA 11 on, but torchaudio 0.13 to 2.11.0 refuses to start with another
-  // (_check_cuda_version in its wheels).
+  // torchaudio 0.13 to 2.11.0 refuses to start with another minor release (_check_cuda_version in its wheels).
   const Version release(extension.version);
   const bool refuses = extension.name == "torchaudio" && release >= Version{0, 13} && release < Version{2, 11, 1};
-  const bool exact = own.size() > 1 && other.size() > 1 && (refuses || own[0] < 11);
-  return own.first(exact ? 2 : 1) != other.first(exact ? 2 : 1);
+  return refuses && own.size() > 1 && other.size() > 1 ? own.first(2) != other.first(2) : !are_compatible(own, other);
 }
 
 bool has_framework_for(const System& facts, Backend backend) {

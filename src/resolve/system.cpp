@@ -1,6 +1,7 @@
 #include "resolve/system.hpp"
 
 #include "resolve/cards.hpp"
+#include "resolve/events.hpp"
 #include "resolve/programs.hpp"
 
 namespace gpudoctor {
@@ -26,6 +27,7 @@ System resolve(Facts facts) {
   for (const NativeProgram& program : system.Facts::programs) {
     if (!find_distribution(system.python, program.name)) system.unread_programs.push_back(program.name);
   }
+  if (!system.log.sources.empty()) resolve_events(system);
   return system;
 }
 

@@ -3,6 +3,7 @@
 
 #include "knowledge/frameworks.hpp"
 #include "model/facts.hpp"
+#include "model/message.hpp"
 
 namespace gpudoctor {
 
@@ -24,6 +25,38 @@ struct Program : Framework {
   const Build* published = nullptr;  // null for conda's builds, nightlies and releases that the tables lack
   bool assumed_backend = false;      // from its version alone
   bool assumed_architectures = false;
+};
+
+struct RawEvidence {
+  Message text;
+  std::string source;
+  int line = 0;
+};
+
+// A known message that a log shows, or a thing that it states of the machine.
+struct Event {
+  std::string name;  // of its record in rules/messages
+  std::vector<RawEvidence> evidence = {};
+  Stage stage = Stage::before_success;
+  std::string library = {};  // that failed to load
+  bool own_failure = false;  // no mere consequence, so that an unrelated fault elsewhere in a log does not hide it
+};
+
+// A library that a log shows failing to load, as `check` would have recorded it.
+struct FailedLoad : NeededLibrary {
+  RawEvidence other_line;     // which shows its other copy or version
+  bool assumed_copy = false;  // only its package or toolkit was seen
+};
+
+// A release of CUDA that a log names. `asked_for`: by an install command or an image. `conda`: its cudatoolkit.
+struct CudaRuntime {
+  enum class Role { installed, asked_for, conda, built_with, loaded };
+  Version release;
+  Role role;
+  RawEvidence line;
+
+  bool is_on_disk() const { return role <= Role::conda; }
+  bool is_in_use() const { return role >= Role::conda; }
 };
 
 // What decides which build fits a machine. Every part may be unknown.
@@ -54,6 +87,9 @@ class System : public Facts {
   // Those of them that a program is expected to use, which an integrated Radeon is only once ROCm is set up.
   std::vector<const Device*> compute_cards;
   Target target;
+  std::vector<Event> events;  // the messages first, in the log's order
+  std::vector<FailedLoad> failed_loads;
+  std::vector<CudaRuntime> runtimes;
   bool may_have_unlisted_card = false;  // so that a driver's message is evidence of a card
   bool gpu_users_are_others = false;    // else the processes on a GPU may be the user's own job
   bool asked_about_opencl = false;      // whatever is installed

@@ -125,6 +125,13 @@ class Sieve {
       for (const SymptomMatch& match : find_symptoms(cat(lead_in_, text)))
         is_new |= symptoms_.insert(match.symptom).second;
     }
+    // A message that comes again after a success is news.
+    if (is_new && !has_worked_ &&
+        std::ranges::count(find_symptoms(cat(lead_in_, text)), success, &SymptomMatch::symptom) > 0) {
+      has_worked_ = true;
+      wordings_.clear();
+      symptoms_.clear();
+    }
     lead_in_ = text.substr(character_start(text, text.size() - std::min(text.size(), 2 * overlap)));
     return is_new;
   }
@@ -140,6 +147,7 @@ class Sieve {
   int failures_kept_ = 0;
   int still_to_keep_ = pieces_at_each_end;
   bool follows_kept_ = false;
+  bool has_worked_ = false;
 };
 
 }  // namespace

@@ -254,11 +254,11 @@ void find_anchors(std::string_view letters, const std::function<void(const Ancho
   }
 }
 
-std::vector<SymptomMatch> find_symptoms(std::string_view text, std::string_view recurring) {
+std::vector<SymptomMatch> find_symptoms(std::string_view text, std::string_view divider) {
   const std::vector<Anchor>& anchors = phrase_table().anchors;
   const Letters letters(text);
   std::vector<SymptomMatch> matches;
-  std::optional<SymptomMatch> last;
+  std::size_t restart = 0;
   std::unordered_map<std::size_t, std::vector<Phrase>> compiled;
   find_anchors(letters.all(), [&](const AnchorHit& hit) {
     std::vector<Phrase>& phrases = compiled[hit.anchor];
@@ -267,14 +267,12 @@ std::vector<SymptomMatch> find_symptoms(std::string_view text, std::string_view 
         phrases.push_back(compile_phrase(phrase->name, phrase->spelling));
     }
     for (const Phrase& phrase : phrases) {
-      const auto same = [&](const SymptomMatch& match) { return match.symptom == phrase.symptom; };
-      const bool is_new = std::ranges::none_of(matches, same);
-      const auto match = is_new || phrase.symptom == recurring ? letters.match(phrase, hit.begin) : std::nullopt;
-      if (match && is_new) matches.push_back(*match);
-      if (match && !is_new) last = match;
+      if (std::ranges::count(std::span(matches).subspan(restart), phrase.symptom, &SymptomMatch::symptom) > 0) continue;
+      const auto match = letters.match(phrase, hit.begin);
+      if (match) matches.push_back(*match);
+      if (match && phrase.symptom == divider) restart = matches.size();
     }
   });
-  if (last) matches.push_back(*last);
   std::ranges::stable_sort(matches, [](const auto& a, const auto& b) { return a.begin < b.begin; });
   return matches;
 }

@@ -15,8 +15,8 @@ struct SymptomMatch {
   std::size_t end = 0;
 };
 
-// The first match of each symptom, and the last of the `recurring` one, in the text's order.
-std::vector<SymptomMatch> find_symptoms(std::string_view text, std::string_view recurring = {});
+// The first match of each symptom, in the text's order. Each match of the `divider` starts the search anew.
+std::vector<SymptomMatch> find_symptoms(std::string_view text, std::string_view divider = {});
 
 // Appends the text's letters, in lower case, and its digits.
 void append_letters(std::string& letters, std::string_view text);

@@ -1,8 +1,7 @@
 // A small log for each cause that a log can show, and the look-alikes that must not alarm.
 #include <set>
 
-#include "base/table.hpp"
-#include "rules/messages/symptoms.hpp"
+#include "knowledge/messages.hpp"
 #include "tests/unit/logs.hpp"
 
 namespace gpudoctor::testing {
@@ -298,8 +297,9 @@ TEST_CASE("a small log leads to its cause, and to a line that shows it") {
 TEST_CASE("each cause that a message can mean has such a log") {
   std::set<std::string> shown{"package.cpu-isa-unused"};  // never the primary cause
   for (const LogCase& sample : all_log_cases()) shown.insert(sample.cause);
-  for (const Row& meaning : read_table("rules/messages/meanings.csv")) {
-    CHECK_MESSAGE(shown.contains(meaning["cause"]), meaning["cause"]);
+  for (const MessageRecord& record : message_records()) {
+    const Strings causes = words(record.meaning.causes);
+    CHECK_MESSAGE((causes.empty() || shown.contains(causes.front())), record.name);
   }
 }
 

@@ -54,7 +54,26 @@ TEST_CASE("a failure between two successes never leaves a log healthy") {
   const std::string works = "Is CUDA available: True\n";
   const std::string fails = "No CUDA GPUs are available\n";
   CHECK(judge(facts_in(works + fails + works)).status == Status::undecided);
-  CHECK(judge(facts_in(works + fails + works + fails)).status == Status::undecided);
+  CHECK(judge(facts_in(fails + works + fails + works)).status == Status::undecided);
+}
+
+TEST_CASE("a failure that comes again after the last success holds, however the log is laid out") {
+  const std::string works = "Is CUDA available: True\n";
+  std::string filler;
+  while (filler.size() < std::size_t{1} << 20) filler += "reading the next shard of the data set\n";
+  // A phrase, a pattern and a number.
+  for (const std::string fails :
+       {"No CUDA GPUs are available\n", "The job has 0 visible GPUs.\n", "cuInit returned 100\n"}) {
+    INFO(fails);
+    const Strings roots{"access.hidden-by-env"};
+    CHECK(roots_in(fails + works).empty());
+    CHECK(roots_in(fails + works + fails) == roots);
+    CHECK(roots_in(works + fails + works + fails) == roots);
+    CHECK(roots_in(replace_all(fails + works + fails, "\n", " ")) == roots);
+    CHECK(judge(facts_in(fails + works + fails)).findings.at(0).evidence.at(0).line == 3);
+  }
+  const std::string fails = "No CUDA GPUs are available\n";
+  CHECK(roots_in(cat(fails, works, filler, fails, filler)) == Strings{"access.hidden-by-env"});
 }
 
 TEST_CASE("a failed import stands beside an unrelated fault, and under a related one") {

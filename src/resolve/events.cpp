@@ -1,0 +1,74 @@
+#include "resolve/events.hpp"
+
+#include "knowledge/messages.hpp"
+#include "knowledge/xid.hpp"
+#include "resolve/cards.hpp"
+
+namespace gpudoctor {
+namespace {
+
+// Only what a record names is of use.
+void state(System& facts, const std::string& name, std::vector<RawEvidence> evidence = {}) {
+  if (message_named(name) && !find_event(facts, name)) facts.events.push_back({name, std::move(evidence)});
+}
+
+void state_cards(System& facts) {
+  const auto cards = gpus(facts);
+  const Origin& listing = facts.nvidia.nvml.devices ? facts.nvidia.nvml.devices.origin()
+                          : facts.pci.gpus          ? facts.pci.gpus.origin()
+                          : facts.amd.gpus          ? facts.amd.gpus.origin()
+                                                    : facts.nvidia.cuda.devices.origin();
+  for (const Device* card : cards) {
+    std::vector<RawEvidence> line{{say("events.card").with("model", card->model), listing.source, listing.line}};
+    if (listing.line == 0 || card->model.empty()) line.clear();
+    state(facts, name_of(card->vendor) + "-card", line);
+  }
+  if (!cards.empty() && std::ranges::all_of(cards, &Device::integrated)) state(facts, "only-integrated-card");
+  if (std::ranges::any_of(facts.nvidia.nvml.devices.value_or({}), is_on_grace)) state(facts, "grace-card");
+  if (const auto& driver = facts.nvidia.nvml.driver_version)
+    state(facts, "driver-answers", {{say("events.driver").with("version", *driver), driver.source, driver.line}});
+  if (const auto& module = facts.nvidia.module_version)
+    state(facts, "module-loaded", {{say("events.module").with("version", *module), module.source, module.line}});
+}
+
+void state_packages(System& facts) {
+  for (const Framework& one : facts.frameworks) {
+    if (!one.backend || one.extends || one.gpu_optional) continue;
+    const std::string backend = name_of(*one.backend);
+    const Message build =
+        say("events.build").with("name", one.name).with("version", one.version).with("backend", backend);
+    state(facts, backend + "-build", {{build, one.source, one.line}});
+  }
+  for (const Distribution& listed : facts.python.distributions.value_or({}))
+    state(facts, "lists-" + listed.name, {{quote(cat(listed.name, ' ', listed.version)), listed.source, listed.line}});
+}
+
+}  // namespace
+
+RawEvidence evidence_from(const LogEvent& line) { return {quote(line.text), line.source, line.line}; }
+
+const Event* find_event(const System& facts, std::string_view names) {
+  for (const std::string& name : split(names, '|')) {
+    if (const Event* event = find_where(facts.events, [&](const Event& one) { return one.name == name; })) return event;
+  }
+  return nullptr;
+}
+
+void resolve_events(System& facts) {
+  for (const LogEvent& line : facts.log.symptoms) {
+    // A list of devices has the CPU too, before or after the GPU.
+    const Stage stage = line.name == "only-cpu-listed" ? Stage::before_success : facts.log.stage_of(line);
+    facts.events.push_back({line.name, {evidence_from(line)}, stage});
+  }
+  resolve_libraries(facts);
+  for (const KernelEvent& event : facts.system.kernel.events.value_or({}))
+    state(facts, xid_meaning(event).kind + "-xid",
+          {{quote(event.text), facts.system.kernel.events.source, event.line}});
+  state(facts, facts.system.os.family.value_or(""));
+  if (facts.system.soc) state(facts, "jetson");
+  if (facts.log.last_error) state(facts, "ends-in-error");
+  state_cards(facts);
+  state_packages(facts);
+}
+
+}  // namespace gpudoctor
