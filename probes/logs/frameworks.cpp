@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "knowledge/build_tag.hpp"
+#include "knowledge/packages.hpp"
 #include "probes/logs/readers.hpp"
 
 namespace gpudoctor {
@@ -21,18 +22,17 @@ void take_backend(Framework& framework, std::string_view text) {
 }
 
 void read_listed_frameworks(Facts& facts) {
-  static const Pattern names(
-      R"(^(?:py)?(torch)$|^(torchvision|torchaudio)$|^(tensorflow)(?:-gpu|-cpu|-rocm|-directml)?$|^(jax)$)"
-      R"(|^(onnxruntime)(?:-gpu|-rocm|-directml)?$|^(paddle)paddle(?:-gpu)?$|^(cupy)(?:-cuda\w+|-rocm.*)?$)");
   for (const Distribution& listed : facts.python.distributions.value_or({})) {
-    const auto match = names.search(listed.name);
-    if (!match) continue;
-    const std::string name = join(Strings(match->begin() + 1, match->end()), "");
+    const GpuPackage* package = package_of_distribution(listed.name);
+    // A name and a version tell the build only of these.
+    const bool is_companion = has({"torchvision", "torchaudio"}, listed.name);
+    if (!package || (package->builds.empty() && !is_companion) || has(package->parts, listed.name)) continue;
+    const std::string& name = package->name;
     Framework& framework = framework_named(facts, name, {listed.source, listed.line});
     if (framework.backend && framework.backend != Backend::cpu) continue;
     if (framework.version.empty() || !framework.version.starts_with(listed.version)) framework.version = listed.version;
     framework.distribution = listed.name;
-    if (name != "torch" && name.starts_with("torch")) framework.extends = "torch";
+    if (is_companion) framework.extends = package->extends;
     framework.gpu_optional = name == "onnxruntime";
     if (listed.name == "onnxruntime" || listed.name == "paddlepaddle") framework.backend = Backend::cpu;
     take_backend(framework, cat(listed.name, '_', listed.version, '_', listed.build));

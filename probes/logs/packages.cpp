@@ -2,17 +2,27 @@
 #include <algorithm>
 #include <array>
 
-#include "base/version.hpp"
+#include "knowledge/packages.hpp"
 #include "probes/logs/readers.hpp"
 
 namespace gpudoctor {
 namespace {
 
 // Only what concerns a GPU is read: where lines are run together, nothing else tells a name from a word.
-constexpr std::string_view package_name =
-    R"(((?i:(?:intel[-_])?tensorflow|tf[-_]nightly|pytorch|torchvision|torchaudio|torch|jaxlib|jax|onnxruntime)"
-    R"(|paddlepaddle|cupy|mxnet|faiss|xformers|triton|theano|pygpu|libgpuarray|nvidia|cudatoolkit|cudnn|cuda|cpuonly|mmcv|detectron2|flash))"
-    R"((?:[-_][a-z][a-z0-9]*)*))";
+const std::string& package_name() {
+  static const std::string pattern = [] {
+    Strings stems = words("mxnet faiss triton libgpuarray nvidia cudatoolkit cudnn cuda cpuonly");
+    for (const GpuPackage& package : gpu_packages()) {
+      for (const std::string& name : package.distributions) {
+        if (!has(stems, name.substr(0, name.find('-'))))
+          stems.push_back(replace_all(replace_all(name, "*", ""), "-", "[-_]"));
+      }
+    }
+    return cat("((?i:", join(stems, "|"), ")(?:[-_][a-z][a-z0-9]*)*)");
+  }();
+  return pattern;
+}
+
 constexpr std::string_view package_version =
     R"((\d+\.\d+(?:\.\d+)*(?:(?:a|b|rc|\.post|\.dev)\d+)*(?:\+(?:cpu|xpu|cu\d+|cuda\d+|rocm[\d.]*\d|[\w.]+))?))";
 
@@ -56,7 +66,7 @@ bool is_list_entry(const Paste& paste, std::size_t place) {
 }
 
 void read_lists(const Paste& paste, Facts& facts) {
-  static const Pattern entry(cat(package_name, "(?: |==)", package_version));
+  static const Pattern entry(cat(package_name(), "(?: |==)", package_version));
   static const Pattern conda_build(
       R"(^ (pypi_0|<pip>|\d{1,3} |(?:py|h[0-9a-f]{7}|cpu|gpu|cuda|mkl|eigen)[\w.]*_\w+|(?:cuda|cpu) pytorch))");
   for (const Paste::Match& match : paste.find_all(entry)) {
@@ -84,11 +94,11 @@ void read_other_lists(const Paste& paste, Facts& facts) {
       {".dist-info", "(?:^| )", "-", R"(\.dist-info()/?(?: |$))"},
       {"jaxlib: ", "(?:^| )", ": ", "()"},
   };
-  static const Pattern any_name(cat(package_name, R"((?: \(|==?|-|: )\d)"));
+  static const Pattern any_name(cat(package_name(), R"((?: \(|==?|-|: )\d)"));
   if (!any_name.found_in(paste.text())) return;
   for (const auto& [word, before, between, after] : formats) {
     if (!contains(paste.text(), word)) continue;
-    const Pattern entry(cat(package_name, between, package_version, after));
+    const Pattern entry(cat(package_name(), between, package_version, after));
     const Pattern lead_in(cat(before, '$'));
     for (const Paste::Match& match : paste.find_all(entry)) {
       const std::size_t reach = std::min<std::size_t>(match.begin, 60);
@@ -103,18 +113,18 @@ void read_other_lists(const Paste& paste, Facts& facts) {
 
 void read_installer_messages(const Paste& paste, Facts& facts) {
   if (contains(paste.text(), "Name: ")) {
-    static const Pattern shown(cat("Name: ", package_name, " ?Version: ", package_version));
+    static const Pattern shown(cat("Name: ", package_name(), " ?Version: ", package_version));
     for (const Paste::Match& match : paste.find_all(shown)) add_distribution(paste, facts, match, {match[1], match[2]});
   }
   if (contains(paste.text(), "already satisfied")) {
     static const Pattern satisfied(
-        cat("already satisfied: ", package_name, R"(\S* in \S+ (?:\(from [^)]*\) )?\()", package_version, R"(\))"));
+        cat("already satisfied: ", package_name(), R"(\S* in \S+ (?:\(from [^)]*\) )?\()", package_version, R"(\))"));
     for (const Paste::Match& match : paste.find_all(satisfied)) {
       add_distribution(paste, facts, match, {match[1], match[2]});
     }
   }
   if (contains(paste.text(), "::")) {
-    static const Pattern planned(cat("::", package_name, '-', package_version, R"(-(\w[\w.]*))"));
+    static const Pattern planned(cat("::", package_name(), '-', package_version, R"(-(\w[\w.]*))"));
     for (const Paste::Match& match : paste.find_all(planned)) {
       Distribution found{.name = match[1], .version = match[2]};
       found.installer = Installer::conda;
@@ -124,7 +134,7 @@ void read_installer_messages(const Paste& paste, Facts& facts) {
   }
   static const Pattern installed(R"(Successfully installed((?: [\w.-]+-\d[\w.+]*)+))");
   for (const Paste::Match& match : paste.find_all(installed)) {
-    static const Pattern wheel(cat(' ', package_name, '-', package_version));
+    static const Pattern wheel(cat(' ', package_name(), '-', package_version));
     for (const Strings& one : wheel.search_all(match[1])) add_distribution(paste, facts, match, {one[1], one[2]});
   }
 }

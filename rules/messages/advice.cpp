@@ -1,9 +1,9 @@
 #include "rules/messages/advice.hpp"
 
+#include "actions/resolver.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/rules.hpp"
 #include "rules/hardware/rules.hpp"
-#include "actions/resolver.hpp"
 #include "rules/memory/rules.hpp"
 
 namespace gpudoctor {

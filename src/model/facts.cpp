@@ -81,8 +81,10 @@ bool Log::is_before(const LogEvent& one, const LogEvent& other) const {
 Stage Log::stage_of(const LogEvent& event) const {
   bool earlier = false;
   bool later = false;
+  bool passed = false;  // the list's own order decides for a report that has no offsets
   for (const LogEvent& other : symptoms) {
-    if (other.name == success) (is_before(other, event) ? earlier : later) = true;
+    passed = passed || &other == &event;
+    if (other.name == success) (passed || is_before(event, other) ? later : earlier) = true;
   }
   return !earlier ? Stage::before_success : later ? Stage::between_successes : Stage::after_success;
 }

@@ -8,6 +8,7 @@ import zlib
 
 import jsonschema
 import pytest
+import tomllib
 from harness import cards, nvidia, program
 from harness.catalog import CASES
 from harness.environments import Environment
@@ -153,6 +154,20 @@ def test_a_report_of_schema_1_opens_whole(gpudoctor, validator):
 
     assert holds(opened.facts, saved["facts"]) and holds(opened.json["attachments"], saved["attachments"])
     assert opened.primary == saved["primary"] == "package.cpu-build"
+
+
+def test_every_message_that_a_report_of_schema_1_can_hold_is_still_known():
+    stored = (program.ROOT / "tests/reports/schema-1-messages.txt").read_text().split()
+    records = [tomllib.loads(path.read_text()) for path in program.ROOT.glob("rules/messages/*.toml")]
+    assert len(stored) > 300 and set(stored) - set().union(*records) == set()
+
+
+@pytest.mark.parametrize(("order", "primary"), [(1, "driver.missing"), (-1, None)])
+def test_the_messages_of_a_report_of_schema_1_count_in_their_order(gpudoctor, order, primary):
+    events = [{"name": name, "text": "one line", "source": "log", "line": 1} for name in ("gpu-in-use", "no-driver")]
+    facts = {"source": "log", "log": {"sources": ["log"], "symptoms": events[::order]}}
+    saved = json.dumps({"schema_version": 1, "facts": facts})
+    assert gpudoctor("explain", "--json", "-", input=saved).primary == primary
 
 
 @pytest.mark.parametrize("command", ["check --no-kernels", "devices", "causes", "plan torch", "bench --test launch"])
