@@ -59,8 +59,9 @@ Outcome judge_clocks(const System& facts, const Device& card, const GpuState& st
   return draft;
 }
 
-Outcome judge_lanes(const System& facts, const Device& card, const GpuState& state) {
-  const LinkLimits allowed = link_limits(facts, card, state);
+Outcome judge_lanes(const System& facts, const Link& link, const GpuState& state) {
+  const Device& card = *link.from;
+  const LinkLimits allowed = link_limits(facts, link, state);
   const Fact<int>& width = state.link_width ? state.link_width : allowed.wired.width;
   const Fact<int>& generation = state.link_generation ? state.link_generation : allowed.wired.generation;
   if (!least_link_limit({width.value}) || !allowed.width) return undecided(width, allowed.wired.card_width);
@@ -122,8 +123,8 @@ Outcome link_at_rest(const System& facts) {
   Outcome outcome;
   for (const Device* card : cards_not_benched(facts)) {
     const NvmlDevice* managed = nvml_view(facts, *card);
-    if (is_joined_to_cpu(facts, *card) || (!card->usable && !managed)) continue;
-    outcome += judge_lanes(facts, *card, managed ? managed->state : GpuState{});
+    const Link* link = pcie_link_of(facts, *card);
+    if (link && (card->usable || managed)) outcome += judge_lanes(facts, *link, managed ? managed->state : GpuState{});
   }
   return outcome;
 }

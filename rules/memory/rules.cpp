@@ -69,7 +69,7 @@ Outcome judge_free_memory(const System& facts, const Device& card) {
   if (no_room_for_context)
     cite_cuda_failure(draft.as(Severity::error), opened->context_status, "cuDevicePrimaryCtxRetain");
   if (crowded) return draft;
-  if (is_joined_to_cpu(facts, card)) word_as_shared_memory(draft, facts);
+  if (!pcie_link_of(facts, card)) word_as_shared_memory(draft, facts);
   return draft.likely({cause::driver_init_failed});
 }
 

@@ -124,14 +124,28 @@ bool is_on_grace(const NvmlDevice& card) {
   return superchip.found_in(card.model);
 }
 
-bool is_joined_to_cpu(const System& facts, const Device& card) {
-  const NvmlDevice* managed = nvml_view(facts, card);
-  return card.integrated || (managed && is_on_grace(*managed));
+std::vector<Link> resolve_links(const System& facts) {
+  std::vector<Link> links;
+  for (const Device* card : gpus(facts)) {
+    if (card->integrated) continue;
+    const NvmlDevice* managed = nvml_view(facts, *card);
+    const PciGpu* on_bus = pci_view(facts, *card);
+    PciLink wired = on_bus ? on_bus->link : PciLink{};
+    // A guest's ports are made up by its hypervisor.
+    if (is_in_guest(facts, *card)) wired.slot_width = wired.slot_generation = {};
+    links.push_back({card, nullptr, managed && is_on_grace(*managed) ? Link::Kind::nvlink : Link::Kind::pcie, wired});
+  }
+  return links;
+}
+
+const Link* pcie_link_of(const System& facts, const Device& card) {
+  return find_where(facts.links,
+                    [&](const Link& link) { return link.from == &card && !link.to && link.kind == Link::Kind::pcie; });
 }
 
 bool has_memory_of_its_own(const System& facts, const Device& card) {
   const NvmlDevice* managed = nvml_view(facts, card);
-  return !is_joined_to_cpu(facts, card) && !(managed && managed->mig_enabled.is(true));
+  return pcie_link_of(facts, card) && !(managed && managed->mig_enabled.is(true));
 }
 
 bool may_be_starting(const System& facts, const StuckCall& stuck) {

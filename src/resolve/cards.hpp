@@ -8,6 +8,10 @@ namespace gpudoctor {
 // Sets `candidate_cards`, `compute_cards` and `target`.
 void resolve_target(System& facts);
 
+std::vector<Link> resolve_links(const System& facts);
+// Null for a card that shares the system's memory: an integrated one, or one on Grace.
+const Link* pcie_link_of(const System& facts, const Device& card);
+
 // Whether CUDA or NVML has opened this card, which proves that the driver supports it.
 bool driver_serves(const System& facts, const Device& card);
 // Whether CUDA_VISIBLE_DEVICES chooses other cards, so that this one is not this user's concern.
@@ -32,8 +36,6 @@ bool is_in_guest(const System& facts, const Device& card);
 bool gets_only_a_share(const System& facts, const Device& card);
 // Whether NVLink, and not PCIe, joins it to the CPU. The system then keeps pages of its own in the card's memory.
 bool is_on_grace(const NvmlDevice& card);
-// Integrated, or on Grace: it shares the system's memory, and no PCIe link carries its data.
-bool is_joined_to_cpu(const System& facts, const Device& card);
 // Whether NVML's figure for used memory tells how much is left for this process.
 bool has_memory_of_its_own(const System& facts, const Device& card);
 

@@ -23,6 +23,7 @@ System resolve(Facts facts) {
   // Whoever pastes what OpenCL sees is trying to use it.
   system.asked_about_opencl = pasted;
   resolve_target(system);
+  system.links = resolve_links(system);
   system.programs = resolve_programs(system);
   for (const NativeProgram& program : system.Facts::programs) {
     if (!find_distribution(system.python, program.name)) system.unread_programs.push_back(program.name);

@@ -27,6 +27,15 @@ struct Program : Framework {
   bool assumed_architectures = false;
 };
 
+// A path that a card's data takes. An integrated GPU has none.
+struct Link {
+  enum class Kind { pcie, nvlink };
+  const Device* from;
+  const Device* to;  // null for the CPU
+  Kind kind;
+  PciLink wired;
+};
+
 struct RawEvidence {
   Message text;
   std::string source;
@@ -87,6 +96,7 @@ class System : public Facts {
   // Those of them that a program is expected to use, which an integrated Radeon is only once ROCm is set up.
   std::vector<const Device*> compute_cards;
   Target target;
+  std::vector<Link> links;
   std::vector<Event> events;  // the messages first, in the log's order
   std::vector<FailedLoad> failed_loads;
   std::vector<CudaRuntime> runtimes;

@@ -32,9 +32,10 @@ const Measurement* fastest_copy(const System& facts, const Device& device) {
 
 Outcome judge_link(const System& facts, const BenchScore& card) {
   const Measurement* copy = fastest_copy(facts, *card.device);
-  if (!copy || is_joined_to_cpu(facts, *card.device)) return not_applicable();
+  const Link* link = pcie_link_of(facts, *card.device);
+  if (!copy || !link) return not_applicable();
   const GpuState& state = card.load->latest;
-  const LinkLimits allowed = link_limits(facts, *card.device, state);
+  const LinkLimits allowed = link_limits(facts, *link, state);
   const PciLink& wired = allowed.wired;
   const auto [width, generation] = link_during_copies(*card.load);
   if (width <= 0 || !allowed.width) return undecided(say("performance.no-link").with("device", card.device->name));
