@@ -5,7 +5,8 @@ from pathlib import Path
 
 from catalog import compile_catalog
 from entries import InvalidEntry, read_entries
-from messages import check_messages, compile_messages, harmless_words, read_vocabulary
+from meanings import own_words
+from messages import check_messages, compile_messages, read_vocabulary
 
 
 def main() -> None:
@@ -15,7 +16,9 @@ def main() -> None:
         hints = read_entries([file for file in files if file.name == "hints.toml"])
         words = read_entries([file for file in files if file.parent != vocabulary.parent and file.name != "hints.toml"])
         check_messages(messages, hints, words)
-        outputs = compile_catalog({**words, **harmless_words(messages)})
+        for name, entry in [*messages.items(), *(("hint." + name, hint) for name, hint in hints.items())]:
+            words.update(own_words(name, entry))
+        outputs = compile_catalog(words)
         outputs.update(compile_messages(messages, hints, read_vocabulary(vocabulary)))
     except InvalidEntry as error:
         sys.exit(f"error: {error}")

@@ -6,7 +6,8 @@ from collections.abc import Container
 
 from entries import Entry, InvalidEntry, allow_only, literal
 
-MEANING_KEYS = {"causes", "weight", "severity", "decide", "title", "when", "unless", "cancelled_by"}
+ADVICE_KEYS = ("explanation", "fix")
+MEANING_KEYS = {"causes", "weight", "severity", "decide", "title", "when", "unless", "cancelled_by", *ADVICE_KEYS}
 CANCELLED_BY = {"": "nothing", "success": "success", "clean-run": "clean_run"}
 
 
@@ -39,10 +40,15 @@ def check_hint(name: str, hint: Entry, messages: dict[str, Entry]) -> None:
         raise InvalidEntry(f"{name}: a hint either stands alone, or is listed by a message")
 
 
-def meaning_row(entry: Entry) -> str:
+def own_words(name: str, entry: Entry) -> dict[str, Entry]:
+    return {f"{name}.{key}": entry[key] for key in (*ADVICE_KEYS, "harmless") if key in entry}
+
+
+def meaning_row(name: str, entry: Entry) -> str:
     parts = [
         *(literal(" ".join(entry.get(key, []))) for key in ("causes", "when", "unless")),
         *(literal(entry.get(key, "")) for key in ("decide", "title")),
+        *(literal(f"{name}.{key}" if key in entry else "") for key in ADVICE_KEYS),
         literal(entry.get("weight", 0)),
         f"Severity::{entry['severity']}" if "severity" in entry else "std::nullopt",
         "CancelledBy::" + CANCELLED_BY[entry.get("cancelled_by", "")],
@@ -52,4 +58,4 @@ def meaning_row(entry: Entry) -> str:
 
 def hint_row(name: str, hint: Entry) -> list[str]:
     flags = [literal(hint.get(key, False)) for key in ("by_rule", "alone")]
-    return [literal(name), meaning_row(hint), *flags, literal(hint.get("example", ""))]
+    return [literal(name), meaning_row("hint." + name, hint), *flags, literal(hint.get("example", ""))]

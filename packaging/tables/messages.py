@@ -51,10 +51,6 @@ def read_vocabulary(file: Path) -> dict[str, str]:
     return {row["name"]: row["pattern"] for row in csv.DictReader(lines)}
 
 
-def harmless_words(messages: dict[str, Entry]) -> dict[str, Entry]:
-    return {name: entry["harmless"] for name, entry in messages.items() if "harmless" in entry}
-
-
 def check_messages(messages: dict[str, Entry], hints: dict[str, Entry], catalog: dict[str, Entry]) -> None:
     for name, entry in [*messages.items(), *hints.items()]:
         check_meaning(name, entry, messages, catalog)
@@ -84,7 +80,7 @@ def compile_messages(messages: dict[str, Entry], hints: dict[str, Entry], vocabu
         own_hints = sorted(entry.get("hints", []), key=lambda hint: -hints[hint]["weight"])
         can_be_cancelled = any("cancelled_by" in one for one in [entry, *(hints[hint] for hint in own_hints)])
         records.append(
-            [key, meaning_row(entry), literal(" ".join(own_hints)), literal(can_be_cancelled)]
+            [key, meaning_row(name, entry), literal(" ".join(own_hints)), literal(can_be_cancelled)]
             + [regex(entry.get("libraries", "")), literal(entry["example"]), literal(entry["near_miss"])]
         )
         phrases += [row for phrase in entry.get("phrases", []) for row in phrase_rows(name, phrase)]

@@ -63,7 +63,8 @@ void add_remarks(Verdict& verdict, const System& facts) {
   for (const LogEvent& symptom : facts.log.symptoms) {
     if (!symptom.name.starts_with("harmless-")) continue;
     const std::string place = facts.log.sources.size() > 1 ? cat(symptom.source, ':', symptom.line) : cat(symptom.line);
-    verdict.notes.push_back(in_a_row({say("verdict.harmless-line").with("line", place), say(symptom.name)}));
+    verdict.notes.push_back(
+        in_a_row({say("verdict.harmless-line").with("line", place), say(symptom.name + ".harmless")}));
   }
   if (facts.nvidia.nvml.driver_version && facts.nvidia.cuda.version && find_event(facts, "nvidia-smi"))
     verdict.notes.push_back(say("verdict.ceiling").with("version", *facts.nvidia.cuda.version));

@@ -70,6 +70,8 @@ std::optional<RawFinding> draft_from(const System& facts, const Judgement& judge
   if (!std::ranges::all_of(words(meaning.when), cite, is_shown)) return std::nullopt;
   if (!meaning.title.empty() && !event.library.empty())
     draft.titled(say(std::string(meaning.title)).with("library", event.library));
+  if (!meaning.explanation.empty()) draft.explained(say(std::string(meaning.explanation)));
+  if (!meaning.fix.empty()) draft.fix(say(std::string(meaning.fix)));
   if (causes.size() == 1) return draft;
   draft.own_failure = event.own_failure;
   draft.of_other_program = names_other_program(draft.evidence.front());

@@ -10,8 +10,8 @@ namespace gpudoctor {
 namespace {
 
 // From the bottom of the stack up.
-constexpr std::array<std::string_view, 11> areas{"hardware", "driver",  "rocm",   "container", "access",  "package",
-                                                 "library",  "toolkit", "opencl", "memory",    "workload"};
+constexpr std::array<std::string_view, 12> areas{"hardware", "driver",  "rocm",   "container", "access", "package",
+                                                 "library",  "toolkit", "opencl", "link",      "memory", "workload"};
 
 auto urgency(const RawFinding& draft) {
   const std::string area = draft.id.substr(0, draft.id.find('.'));

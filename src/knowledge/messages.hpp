@@ -13,7 +13,8 @@ enum class CancelledBy { nothing, success, clean_run };
 
 // Lists are separated by spaces.
 struct Meaning {
-  std::string_view causes, when, unless, decide, title;
+  std::string_view causes, when, unless, decide;
+  std::string_view title, explanation, fix;  // keys of words
   int weight;
   std::optional<Severity> severity;
   CancelledBy cancelled_by;

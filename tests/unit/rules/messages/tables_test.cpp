@@ -1,5 +1,6 @@
 // The examples in the records of messages and hints.
 #include "base/pattern.hpp"
+#include "engine/catalog.hpp"
 #include "knowledge/messages.hpp"
 #include "resolve/events.hpp"
 #include "tests/unit/logs.hpp"
@@ -40,6 +41,15 @@ TEST_CASE("each message's example leads to its first cause") {
   for (const MessageRecord& record : message_records()) {
     if (record.meaning.causes.empty()) continue;
     CHECK_MESSAGE(is_found_in(log_for(std::string(record.example), record.meaning), record.meaning), record.name);
+  }
+}
+
+TEST_CASE("a message's own advice takes the place of its cause's") {
+  for (const MessageRecord& record : message_records()) {
+    if (record.meaning.fix.empty()) continue;
+    const Finding found = judge(facts_in(record.example)).findings.at(0);
+    CHECK(found.fixes.front().text == word(say(std::string(record.meaning.fix)), Language::en));
+    CHECK(!found.fixes.front().command);
   }
 }
 
