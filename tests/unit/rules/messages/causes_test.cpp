@@ -51,6 +51,7 @@ std::vector<LogCase> logs_that_name_their_cause() {
       {"driver.unresponsive", "INFO: task nvidia-smi:812 blocked for more than 120 seconds."},
       {"access.permission", "Unable to open /dev/kfd read-write: Permission denied"},
       {"access.bad-index", "RuntimeError: CUDA error: invalid device ordinal"},
+      {"link.duplicate-gpu", "ncclInvalidUsage\nDuplicate GPU detected : rank 0 and rank 1 both on CUDA device 7000"},
       {"access.busy", "CUDA error: all CUDA-capable devices are busy or unavailable"},
       {"access.forked", "RuntimeError: Cannot re-initialize CUDA in forked subprocess."},
       {"container.no-toolkit", R"(could not select device driver "" with capabilities: [[gpu]].)"},
