@@ -166,6 +166,16 @@ def test_torchvision_moves_with_torch(machine, venv, torch, primary):
     assert check(machine, venv).primary == primary
 
 
+@pytest.mark.parametrize(("cuda", "problems"), [("12", []), ("11.0", ["package.version-mismatch"])])
+def test_torch_sparse_follows_the_cuda_of_torch(machine, venv, cuda, problems):
+    nvidia.install(machine)
+    venv.torch().write("torch_sparse/__init__.py")
+    library(venv.site / "torch_sparse/_spmm_cuda.so", needs=[library(venv.folder / f"libcudart.so.{cuda}")])
+    venv.register("torch-sparse", "0.6.18", "torch_sparse")
+    result = check(machine, venv)
+    assert (result.problems, result.json["not_checked"]) == (problems, [])
+
+
 def test_an_interrupted_upgrade(machine, venv):
     nvidia.install(machine)
     (venv.torch().site / "torch").rename(venv.site / "~orch")
