@@ -50,16 +50,22 @@ Decoder utf16_decoder(std::string_view head) {
   return is_utf16 ? decoder_for(encoding) : nullptr;
 }
 
-std::string to_utf8(std::string_view text) {
+std::string to_utf8(std::string_view text, Detect detect) {
   if (is_utf8(text)) return std::string(text);
-  std::string result;
+  std::vector<std::pair<std::string_view, bool>> parts;  // each line, and whether it is UTF-8
+  std::string others;
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
     text.remove_prefix(line.size());
-    if (is_utf8(line)) {
+    if (!parts.emplace_back(line, is_utf8(line)).second) others += line;
+  }
+  const lxb_encoding_data_t* common = detect == Detect::once ? detect_encoding(others) : nullptr;
+  std::string result;
+  for (const auto& [line, is_ready] : parts) {
+    if (is_ready) {
       result += line;
     } else {
-      decoder_for(detect_encoding(line))(line, result);
+      decoder_for(common != nullptr ? common : detect_encoding(line))(line, result);
     }
   }
   return result;

@@ -14,6 +14,8 @@ using Decoder = std::function<void(std::string_view bytes, std::string& text)>;
 Decoder utf16_decoder(std::string_view head);
 
 // Converts each line that is not UTF-8 on its own, since the programs that share a log each write their own encoding.
-std::string to_utf8(std::string_view text);
+// `Detect::once` is several times faster, for a text that is only skimmed.
+enum class Detect { each_line, once };
+std::string to_utf8(std::string_view text, Detect detect = Detect::each_line);
 
 }  // namespace gpudoctor

@@ -87,7 +87,7 @@ class Sieve {
   bool shows_failure(std::string_view text) {
     if (failures_kept_ >= most_failures) return false;
     const bool continues_line = !lead_in_.empty() && !lead_in_.ends_with('\n');
-    const bool fails = find_failure(to_utf8(continues_line ? cat(lead_in_, text) : text)).has_value();
+    const bool fails = find_failure(to_utf8(continues_line ? cat(lead_in_, text) : text, Detect::once)).has_value();
     failures_kept_ += fails ? 1 : 0;
     return fails;
   }

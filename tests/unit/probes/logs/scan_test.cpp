@@ -59,6 +59,17 @@ TEST_CASE("each line is read in its own encoding") {
             .text == "a: Отказано в доступе\nb: 拒绝访问\nc: ✓\nd: can’t load “x”");
 }
 
+TEST_CASE("a failure in GBK is found in the middle of a long log, among lines in GBK or in UTF-8" *
+          doctest::test_suite("slow")) {
+  const std::string reading = "\xD5\xFD\xD4\xDA\xB6\xC1\xC8\xA1\xCA\xFD\xBE\xDD\n";
+  const std::string failure = "\xB6\xC1\xC8\xA1\xCA\xFD\xBE\xDD\xCA\xA7\xB0\xDC\n";
+  for (const std::string& line : Strings{reading, "正在读取数据\n"}) {
+    std::string half;
+    while (half.size() < std::size_t{600} << 10) half += line;
+    CHECK(facts_in(half + failure + half).log.failure.is("读取数据失败"));
+  }
+}
+
 TEST_CASE("stray bytes leave the UTF-8 around them as it is") {
   CHECK(excerpt_of("██████| 10/10 \xE2\x96\nspécifié ✓\n找不到指定的模块 \xFF\n").passages.at(0).text ==
         "██████| 10/10 \uFFFD\nspécifié ✓\n找不到指定的模块 \uFFFD\n");
