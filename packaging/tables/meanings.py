@@ -7,7 +7,18 @@ from collections.abc import Container
 from entries import Entry, InvalidEntry, allow_only, literal
 
 ADVICE_KEYS = ("explanation", "fix")
-MEANING_KEYS = {"causes", "weight", "severity", "decide", "title", "when", "unless", "cancelled_by", *ADVICE_KEYS}
+MEANING_KEYS = {
+    "causes",
+    "weight",
+    "severity",
+    "decide",
+    "attempt",
+    "title",
+    "when",
+    "unless",
+    "cancelled_by",
+    *ADVICE_KEYS,
+}
 CANCELLED_BY = {"": "nothing", "success": "success", "clean-run": "clean_run"}
 
 
@@ -47,7 +58,9 @@ def own_words(name: str, entry: Entry) -> dict[str, Entry]:
 def meaning_row(name: str, entry: Entry) -> str:
     parts = [
         *(literal(" ".join(entry.get(key, []))) for key in ("causes", "when", "unless")),
-        *(literal(entry.get(key, "")) for key in ("decide", "title")),
+        literal(entry.get("attempt", entry.get("decide", "gpudoctor check"))),
+        "FixKind::run" if "attempt" in entry else "FixKind::inspect",
+        literal(entry.get("title", "")),
         *(literal(f"{name}.{key}" if key in entry else "") for key in ADVICE_KEYS),
         literal(entry.get("weight", 0)),
         f"Severity::{entry['severity']}" if "severity" in entry else "std::nullopt",

@@ -75,8 +75,7 @@ std::optional<RawFinding> draft_from(const System& facts, const Judgement& judge
   if (causes.size() == 1) return draft;
   draft.own_failure = event.own_failure;
   draft.of_other_program = names_other_program(draft.evidence.front());
-  const std::string command(meaning.decide.empty() ? "gpudoctor check" : meaning.decide);
-  draft.deciding_command = as_written(contains(command, "modprobe") ? FixKind::run : FixKind::inspect, command);
+  draft.deciding_command = as_written(meaning.decide_kind, std::string(meaning.decide));
   return draft.likely({causes.begin() + 1, causes.end()});
 }
 

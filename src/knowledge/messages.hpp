@@ -14,6 +14,7 @@ enum class CancelledBy { nothing, success, clean_run };
 // Lists are separated by spaces.
 struct Meaning {
   std::string_view causes, when, unless, decide;
+  FixKind decide_kind;
   std::string_view title, explanation, fix;  // keys of words
   int weight;
   std::optional<Severity> severity;
