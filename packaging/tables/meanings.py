@@ -58,7 +58,7 @@ def own_words(name: str, entry: Entry) -> dict[str, Entry]:
 def meaning_row(name: str, entry: Entry) -> str:
     parts = [
         *(literal(" ".join(entry.get(key, []))) for key in ("causes", "when", "unless")),
-        literal(entry.get("attempt", entry.get("decide", "gpudoctor check"))),
+        literal(entry["attempt"] if "attempt" in entry else entry.get("decide", "gpudoctor check")),
         "FixKind::run" if "attempt" in entry else "FixKind::inspect",
         literal(entry.get("title", "")),
         *(literal(f"{name}.{key}" if key in entry else "") for key in ADVICE_KEYS),

@@ -26,8 +26,10 @@ void read_listed_frameworks(Facts& facts) {
     const GpuPackage* package = package_of_distribution(listed.name);
     // A name and a version tell the build only of these.
     const bool is_companion = has({"torchvision", "torchaudio"}, listed.name);
-    if (!package || (package->builds.empty() && !is_companion) || has(package->parts, listed.name)) continue;
+    if (!package || (package->builds.empty() && !is_companion)) continue;
     const std::string& name = package->name;
+    // A plugin, or a nightly under another name, has a version of its own.
+    if (has(package->traits, name_of(Trait::plugins)) ? listed.name != name : !contains(listed.name, name)) continue;
     Framework& framework = framework_named(facts, name, {listed.source, listed.line});
     if (framework.backend && framework.backend != Backend::cpu) continue;
     if (framework.version.empty() || !framework.version.starts_with(listed.version)) framework.version = listed.version;
@@ -108,7 +110,7 @@ void read_tensorflow(const Paste& paste, Facts& facts) {
     if (tensorflow.version.empty()) tensorflow.version = *found;
   }
   if (!contains(paste.text(), " [] ")) return;
-  for (const Paste::Match& match : paste.find_all(none_listed)) add_symptom(paste, facts, "only-cpu-listed", match);
+  for (const Paste::Match& match : paste.find_all(none_listed)) add_symptom(paste, facts, "no-gpu-listed", match);
 }
 
 }  // namespace

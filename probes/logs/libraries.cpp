@@ -6,9 +6,12 @@
 namespace gpudoctor {
 namespace {
 
-void add_library(std::vector<LogEvent>& list, LogEvent library) {
+// With a `log`, it is kept again if a success stands between the two.
+void add_library(std::vector<LogEvent>& list, LogEvent library, const Log* log = nullptr) {
   constexpr std::size_t most = 100;
-  const auto same = [&](const LogEvent& other) { return other.name == library.name; };
+  const auto same = [&](const LogEvent& other) {
+    return other.name == library.name && (!log || log->stage_of(other) == log->stage_of(library));
+  };
   if (list.size() < most && std::ranges::none_of(list, same)) list.push_back(std::move(library));
 }
 
@@ -81,7 +84,7 @@ void read_libraries(const Paste& paste, Facts& facts) {
     if (after.starts_with(" not found in any environmental path")) continue;  // bitsandbytes goes on to look elsewhere
     const bool loaded = loads_before.found_in(before);
     if (!loaded && (fails_before.found_in(before) || fails_after.found_in(after))) {
-      add_library(facts.log.failed_libraries, std::move(seen));
+      add_library(facts.log.failed_libraries, std::move(seen), &facts.log);
     } else if (loaded || (listed_after.found_in(after) && !after.starts_with(" is in") &&
                           on_disk.found_in(on_line.substr(on_line.size() - std::min(on_line.size(), reach))))) {
       add_library(facts.log.seen_libraries, std::move(seen));

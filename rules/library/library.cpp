@@ -301,7 +301,9 @@ Outcome other_cuda_installed(const System& facts, const Program& framework) {
     if (!runtime.is_on_disk()) continue;
     if (are_compatible(runtime.release, build->runtime)) return not_applicable();
     const std::vector<RawEvidence> lines{{need, framework.source, framework.line}, runtime.line};
-    outcome.confirmations = {{hint::other_cuda_installed, lines}, {hint::only_other_cuda_installed, lines}};
+    outcome.confirmations = {{hint::other_cuda_installed, lines},
+                             {hint::absent_beside_other_cuda, lines},
+                             {hint::only_other_cuda_installed, lines}};
   }
   return outcome;
 }

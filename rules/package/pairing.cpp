@@ -73,7 +73,10 @@ Strings lacking_from_torch(const Program& extension) {
 // Each of these adds evidence, and says whether the pair is sure to fail.
 bool add_release_evidence(RawFinding& draft, const Program& extension, const Program& torch) {
   const Strings required = requirements_on(extension.package, "torch");
-  if (!torch_meets(required, torch.version)) {
+  // pip compares the distribution's version, which a rebuild may have changed.
+  if (!torch_meets(required, torch.version) &&
+      !(torch.package && torch.package->version.starts_with(torch.version + '.') &&
+        torch_meets(required, torch.package->version))) {
     draft.because(say_of(extension, "package.requires").with("requirement", "torch" + required.front()),
                   extension.package->dependencies);
     return lower_bound_of(required.front()).first(2) != Version(torch.version).first(2);

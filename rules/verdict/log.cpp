@@ -1,6 +1,7 @@
 // A log is healthy when a program's own output shows a GPU at work, and nothing in it shows a failure.
 #include <algorithm>
 
+#include "knowledge/messages.hpp"
 #include "rules/verdict/verdict.hpp"
 
 namespace gpudoctor {
@@ -61,7 +62,7 @@ Verdict proof_in(const System& facts) {
 
 void add_remarks(Verdict& verdict, const System& facts) {
   for (const LogEvent& symptom : facts.log.symptoms) {
-    if (!symptom.name.starts_with("harmless-")) continue;
+    if (!symptom.name.starts_with("harmless-") || !message_named(symptom.name)) continue;
     const std::string place = facts.log.sources.size() > 1 ? cat(symptom.source, ':', symptom.line) : cat(symptom.line);
     verdict.notes.push_back(
         in_a_row({say("verdict.harmless-line").with("line", place), say(symptom.name + ".harmless")}));

@@ -112,6 +112,7 @@ std::vector<RawFinding> proposals_of(const System& facts, Judgement& judgement) 
   }
   std::ranges::stable_sort(proposals, std::greater(), &Proposal::weight);
   std::vector<RawFinding> drafts;
+  drafts.reserve(proposals.size());
   for (Proposal& proposal : proposals) drafts.push_back(std::move(proposal.draft));
   return drafts;
 }

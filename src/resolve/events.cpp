@@ -64,7 +64,9 @@ void resolve_events(System& facts) {
   for (const KernelEvent& event : facts.system.kernel.events.value_or({}))
     state(facts, xid_meaning(event).kind + "-xid",
           {{quote(event.text), facts.system.kernel.events.source, event.line}});
-  state(facts, facts.system.os.family.value_or(""));
+  for (const char* family : {"windows", "macos"}) {
+    if (facts.system.os.family.is(family)) state(facts, family);
+  }
   if (facts.system.soc) state(facts, "jetson");
   if (facts.log.last_error) state(facts, "ends-in-error");
   state_cards(facts);

@@ -96,7 +96,7 @@ bool does_no_harm(const System& facts, const LogEvent& failed) {
   if (working && working->evidence.front().line > failed.line) return true;
   // Many PyTorch programs import TensorFlow only for its logging.
   return library_stem(failed.name) == "libcudart" && find_event(facts, success) &&
-         !find_event(facts, "gpu-libraries-skipped|only-cpu-listed");
+         !find_event(facts, "gpu-libraries-skipped|only-cpu-listed|no-gpu-listed");
 }
 
 }  // namespace

@@ -67,3 +67,11 @@ def test_amds_torch_finds_its_dlls_in_pips_packages(gpudoctor, python, sdk, prob
             files |= {f"{package}/__init__.py": "#", f"{package}/bin/{dll}.dll": pe.dll()}
     python.install("rocm", "7.2.1", files)
     assert check(gpudoctor, python).problems == problems
+
+
+def test_an_extension_that_imports_hip_is_a_rocm_build(gpudoctor, python):
+    python.machine.write("/Windows/System32/amdhip64_7.dll", pe.dll())
+    python.torch("2.9.1+cpu")
+    files = {"torchvision/__init__.py": "#", "torchvision/_C.pyd": pe.dll(["c10.dll", "amdhip64_7.dll"])}
+    python.install("torchvision", "0.24.1", files)
+    assert check(gpudoctor, python).facts["frameworks"][-1]["backend"] == "rocm"

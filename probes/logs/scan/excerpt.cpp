@@ -23,6 +23,7 @@ constexpr std::size_t overlap = 200;     // longer than any anchor
 constexpr std::size_t wordings_per_anchor = 24;
 constexpr std::size_t kept_budget = std::size_t{3} << 20;
 constexpr int most_failures = 24;
+constexpr int most_successes = 4;
 
 bool may_be_report(std::string_view head) { return contains(head, "gpudoctor_version") || contains(head, page_mark); }
 
@@ -126,9 +127,9 @@ class Sieve {
         is_new |= symptoms_.insert(match.symptom).second;
     }
     // A message that comes again after a success is news.
-    if (is_new && !has_worked_ &&
+    if (is_new && successes_ < most_successes &&
         std::ranges::count(find_symptoms(cat(lead_in_, text)), success, &SymptomMatch::symptom) > 0) {
-      has_worked_ = true;
+      ++successes_;
       wordings_.clear();
       symptoms_.clear();
     }
@@ -145,9 +146,9 @@ class Sieve {
   std::int64_t line_ = 1;
   std::size_t kept_bytes_ = 0;
   int failures_kept_ = 0;
+  int successes_ = 0;
   int still_to_keep_ = pieces_at_each_end;
   bool follows_kept_ = false;
-  bool has_worked_ = false;
 };
 
 }  // namespace

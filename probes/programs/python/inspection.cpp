@@ -146,7 +146,7 @@ void Inspection::infer_backend() {
     if (!framework.backend) framework.backend = Backend::cpu;
     for (const std::string& name : step.load.module->binary->needed) {
       const std::string stem = library_stem(name);
-      if (stem.starts_with("libamdhip64") || stem == "libc10_hip") framework.backend = Backend::rocm;
+      if (stem.starts_with("libamdhip") || stem == "libc10_hip") framework.backend = Backend::rocm;
       if (stem == "libc10_xpu") framework.backend = Backend::xpu;
       if (stem == "libc10_cuda" || cuda_library(name)) framework.backend = Backend::cuda;
       if (stem != "libcudart" || framework.runtime_version || !library_suffix(name)) continue;

@@ -66,7 +66,7 @@ TEST_CASE("a failure in GBK is found in the middle of a long log, among lines in
   for (const std::string& line : Strings{reading, "正在读取数据\n"}) {
     std::string half;
     while (half.size() < std::size_t{600} << 10) half += line;
-    CHECK(facts_in(half + failure + half).log.failure.is("读取数据失败"));
+    CHECK(facts_in(cat(half, failure, half)).log.failure.is("读取数据失败"));
   }
 }
 

@@ -67,13 +67,38 @@ TEST_CASE("a failure that comes again after the last success holds, however the 
     INFO(fails);
     const Strings roots{"access.hidden-by-env"};
     CHECK(roots_in(fails + works).empty());
-    CHECK(roots_in(fails + works + fails) == roots);
-    CHECK(roots_in(works + fails + works + fails) == roots);
-    CHECK(roots_in(replace_all(fails + works + fails, "\n", " ")) == roots);
-    CHECK(judge(facts_in(fails + works + fails)).findings.at(0).evidence.at(0).line == 3);
+    CHECK(roots_in(cat(fails, works, fails)) == roots);
+    CHECK(roots_in(cat(works, fails, works, fails)) == roots);
+    CHECK(roots_in(replace_all(cat(fails, works, fails), "\n", " ")) == roots);
+    CHECK(judge(facts_in(cat(fails, works, fails))).findings.at(0).evidence.at(0).line == 3);
   }
   const std::string fails = "No CUDA GPUs are available\n";
   CHECK(roots_in(cat(fails, works, filler, fails, filler)) == Strings{"access.hidden-by-env"});
+  const std::string quiet = "torch.cuda.is_available() False\n";
+  CHECK(judge(facts_in(cat(works, filler, quiet, filler, works, filler, quiet, filler))).status == Status::error);
+  const std::string load = "Could not load dynamic library 'libcuda.so.1'; dlerror: x\n";
+  CHECK(roots_in(cat(load, works, load)) == Strings{"driver.missing"});
+}
+
+TEST_CASE("a count of no GPUs after a success is a failure, and the CPU's entry in a list is none") {
+  const std::string works = "Num GPUs Available: 1\n";
+  const std::string entry = "name: \"/device:CPU:0\"\ndevice_type: \"CPU\"\n";
+  CHECK(judge(facts_in(works + entry)).status == Status::ok);
+  CHECK(judge(facts_in(works + entry + "Num GPUs Available: 0")).status == Status::error);
+}
+
+TEST_CASE("a listed package speaks only for the framework that it is") {
+  CHECK(facts_in("jax 0.4.35\njax-rocm61-plugin 0.4.31\n").frameworks.at(0).version == "0.4.35");
+  CHECK(facts_in("tensorflow 2.15.0\ntf-nightly-cpu 2.16.0.dev1\n").frameworks.at(0).version == "2.15.0");
+  CHECK(roots_in("ImportError: libcudnn.so.9: cannot open shared object file\nnvidia-cudnn-cu12 9.1.0.70\n"
+                 "tensorflow 2.13.0\nCuda compilation tools, release 12.2") == Strings{"library.not-on-path"});
+}
+
+TEST_CASE("a saved report may hold any name") {
+  Facts facts = facts_in("Num GPUs Available: 1");
+  facts.system.os.family = {"module-not-found", "log"};
+  facts.log.symptoms.push_back({"harmless-in-a-later-release", "text", "log", 2});
+  CHECK(judge(facts).status == Status::ok);
 }
 
 TEST_CASE("a failed import stands beside an unrelated fault, and under a related one") {

@@ -15,6 +15,16 @@ std::string verdict_on_pair(const char* torch, const char* torchvision, const ch
 
 }  // namespace
 
+TEST_CASE("a rebuild of torch meets a requirement by its distribution's version") {
+  Facts facts = nvidia_machine();
+  facts.frameworks = {{.name = "torch", .version = "2.6.0"}};
+  const auto requirement = known(std::vector<Dependency>{{"torch", "==2.6.0.post100"}});
+  facts.python.distributions =
+      known(std::vector<Distribution>{{.name = "torch", .version = "2.6.0.post100"},
+                                      {.name = "torchvision", .version = "0.21.0", .dependencies = requirement}});
+  CHECK(verdict(facts, "package.version-mismatch") == "passed");
+}
+
 TEST_CASE("a candidate or a nightly is not the release that an extension asks for") {
   CHECK(verdict_on_pair("2.1.0", "0.16.0", "==2.1.0") == "passed");
   CHECK(verdict_on_pair("2.1.0rc1", "0.16.0", "==2.1.0") == "warning");
