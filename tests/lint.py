@@ -9,10 +9,16 @@ import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TOOLS = Path(sys.executable).parent
+# From this release on, the checks pass over the system's headers, which took half of the time.
+TIDY = "clang-tidy-22"
+SUPPRESSIONS = ROOT / "tests/lint_suppressions.txt"
+# The unit from which CMake makes a precompiled header.
+PRECOMPILED = "cmake_pch"
 # A unit whose preprocessed text has passed before is not tidied again.
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "gpudoctor-tidy"
 
@@ -39,17 +45,31 @@ def run(command: list[str | Path], files: list[str]) -> bool:
 
 def sources_of(unit: Path) -> set[str]:
     """The project files that a compiled unit is made of."""
-    is_unity = unit.parent.name == "Unity"
-    parts = re.findall(r'#include "(.*)"', unit.read_text()) if is_unity else [str(unit)]
+    if unit.name.startswith(PRECOMPILED):
+        parts = re.findall(r'#include "(.*)"', unit.with_suffix("").read_text())
+    else:
+        parts = re.findall(r'#include "(.*)"', unit.read_text()) if unit.parent.name == "Unity" else [str(unit)]
     return {os.path.relpath(part, ROOT) for part in parts}
 
 
+@cache
+def tidy_settings() -> bytes:
+    version = subprocess.run([TIDY, "--version"], check=True, capture_output=True).stdout
+    return version + (ROOT / ".clang-tidy").read_bytes() + SUPPRESSIONS.read_bytes()
+
+
 def fingerprint(entry: dict[str, str]) -> str:
-    words = shlex.split(entry["command"])
+    # Without the precompiled header, the command includes that header's text.
+    words = shlex.split(re.sub(r"-Xclang -emit-pch|-Xclang -include-pch -Xclang .*?\.pch\S*", "", entry["command"]))
     words[words.index("-o") + 1] = "-"
     text = subprocess.run([*words, "-E", "-C", "-P"], cwd=entry["directory"], capture_output=True).stdout
-    version = subprocess.run(["clang-tidy", "--version"], capture_output=True).stdout
-    return hashlib.sha256(text + version + (ROOT / ".clang-tidy").read_bytes()).hexdigest()
+    return hashlib.sha256(text + tidy_settings()).hexdigest()
+
+
+def precompile(entry: dict[str, str]) -> bool:
+    output = Path(entry["directory"], shlex.split(entry["command"].rpartition(" -o ")[2])[0])
+    output.parent.mkdir(parents=True, exist_ok=True)
+    return subprocess.run(shlex.split(entry["command"]), cwd=entry["directory"]).returncode == 0
 
 
 def tidy(entry: dict[str, str], build: Path) -> bool:
@@ -58,9 +78,9 @@ def tidy(entry: dict[str, str], build: Path) -> bool:
         return True
     # Headers count only under the project's own folders, wherever the checkout lies.
     headers = f"--header-filter=^{ROOT}/(src|probes|rules|tests)/"
-    done = subprocess.run(
-        ["clang-tidy", "--quiet", headers, "-p", build, entry["file"]], capture_output=True, text=True
-    )
+    suppress = f"--extra-arg=--warning-suppression-mappings={SUPPRESSIONS}"
+    command = [TIDY, "--quiet", headers, suppress, "-p", build, entry["file"]]
+    done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
         print(done.stdout or done.stderr, flush=True)
         return False
@@ -70,11 +90,12 @@ def tidy(entry: dict[str, str], build: Path) -> bool:
 
 
 def tidy_all(build: Path, files: list[str]) -> bool:
-    entries = {entry["file"]: entry for entry in json.loads((build / "compile_commands.json").read_text())}
-    chosen = [entry for name, entry in entries.items() if sources_of(Path(name)) & set(files)]
+    entries = {Path(entry["file"]): entry for entry in json.loads((build / "compile_commands.json").read_text())}
+    chosen = [entry for unit, entry in entries.items() if sources_of(unit) & set(files)]
+    headers = [entry for unit, entry in entries.items() if unit.name.startswith(PRECOMPILED) and chosen]
     print(f"clang-tidy: {len(chosen)} units", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return all(list(pool.map(lambda entry: tidy(entry, build), chosen)))
+        return all(list(pool.map(precompile, headers))) and all(list(pool.map(lambda one: tidy(one, build), chosen)))
 
 
 def main() -> int:

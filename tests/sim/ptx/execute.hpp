@@ -46,7 +46,7 @@ struct Launch {
   std::vector<std::uint64_t> arguments;
   const void* owner;
 
-  auto operator<=>(const Launch&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
+  auto operator<=>(const Launch&) const = default;
   std::uint64_t blocks() const { return std::uint64_t{grid[0]} * grid[1] * grid[2]; }
   unsigned threads_per_block() const { return block[0] * block[1] * block[2]; }
 };
