@@ -11,7 +11,7 @@ namespace {
 // The name that the module has once loaded, if it concerns GPUs. Debian's files are nvidia-current.ko and the like.
 std::optional<std::string> gpu_module(std::string_view file) {
   static const Strings others = words("nouveau nova_core amdgpu amdkfd radeon i915 xe vfio_pci nvgpu dxgkrnl");
-  const std::string name = replace_all(file.substr(0, file.find(".ko")), "-", "_");
+  std::string name = replace_all(file.substr(0, file.find(".ko")), "-", "_");
   if (has(others, name)) return name;
   if (!name.starts_with("nvidia")) return std::nullopt;
   static const Pattern nvidia(R"(^nvidia(?:_(?:current|tesla|legacy|open|\d+(?:xx)?))*(_uvm|_drm|_modeset|)$)");

@@ -72,6 +72,7 @@ Judgement judge(const System& facts, const Rulebook& book) {
 Finding word_finding(const System& facts, const RawFinding& draft, Language language) {
   const CauseEntry entry = describe_cause(draft.id, language);
   std::vector<Fix> fixes;
+  fixes.reserve(draft.remedies.size());
   for (const auto& [text, action] : draft.remedies) fixes.push_back(render_fix(facts, action, word(text, language)));
   if (fixes.empty()) fixes = entry.fixes;
   if (draft.confidence == Confidence::likely && draft.deciding_command)

@@ -22,7 +22,7 @@ struct PythonVersion {
 
   // Reads as much as is a version.
   explicit PythonVersion(std::string_view text);
-  std::strong_ordering operator<=>(const PythonVersion&) const = default;  // NOLINT(modernize-use-nullptr)
+  std::strong_ordering operator<=>(const PythonVersion&) const = default;
 };
 
 // Whether a version meets a requirement such as ">=9.3,<10".

@@ -50,7 +50,7 @@ struct Fact : Origin {
   T& operator*() { return value.value(); }
   const T* operator->() const { return &value.value(); }
   T* operator->() { return &value.value(); }
-  T value_or(T fallback) const { return value ? *value : std::move(fallback); }
+  T value_or(T fallback) const { return value.value_or(std::move(fallback)); }
 
   // Both are false when the fact is unknown.
   template <class U>

@@ -193,7 +193,7 @@ Plan plan_install(Facts here, Wish wish, const Elsewhere& elsewhere, Language la
 
 std::optional<std::string> architecture_named(std::string_view name) {
   static const Pattern numbers(R"(^(?:sm_?|compute_)?(\d{1,2})\.?(\d)[af]?$)");
-  const std::string text = lower(trim(name));
+  std::string text = lower(trim(name));
   if (gfx_target(text)) return text;
   const auto parts = numbers.search(text);
   const Version capability = parts ? Version(cat(parts->at(1), '.', parts->at(2))) : Version();

@@ -103,6 +103,7 @@ void complete(const System& facts, Program& framework) {
 
 std::vector<Program> resolve_programs(const System& facts) {
   std::vector<Program> all;
+  all.reserve(facts.frameworks.size());
   for (const Framework& framework : facts.frameworks) all.push_back({framework});
   for (const GpuPackage& known : gpu_packages()) {
     const auto packages = distributions_of(facts, known.name);

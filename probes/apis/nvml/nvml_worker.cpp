@@ -104,6 +104,7 @@ Fact<int> open_every_card(const NvmlApi& nvml) {
 std::optional<std::string> read_pci_address(const NvmlApi& nvml, nvmlDevice_t device) {
   const auto pci = ask_nvml<nvmlPciInfo_t>(nvml.pci, device);
   if (!pci) return std::nullopt;
+  // NOLINTNEXTLINE(readability-redundant-string-cstr): it ends the text at its first null
   if (auto whole = parse_pci_address(std::string(pci->busId, sizeof pci->busId).c_str())) return whole;
   return pci_address(static_cast<int>(pci->domain), static_cast<int>(pci->bus), static_cast<int>(pci->device), 0);
 }

@@ -181,6 +181,7 @@ class OpenclBackend final : public KernelBackend {
     cl_.build_info(failed, device_, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
     std::string log(size, '\0');
     cl_.build_info(failed, device_, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
+    // NOLINTNEXTLINE(readability-redundant-string-cstr): it ends the text at its first null
     return std::string(trim(log.c_str()).substr(0, 400));
   }
 

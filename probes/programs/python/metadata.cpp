@@ -13,7 +13,7 @@ std::optional<std::string> leading_literal(std::string_view text) {
     if (end == std::string_view::npos || end == 1) return {};
     return std::string(text.substr(1, end - 1));
   }
-  const std::string word(text.substr(0, text.find_first_of(" \t,)}:#\r\n")));
+  std::string word(text.substr(0, text.find_first_of(" \t,)}:#\r\n")));
   if (word == "True" || word == "False" || parse_int(word)) return word;
   return {};
 }

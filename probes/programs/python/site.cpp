@@ -83,7 +83,7 @@ std::optional<std::string> Site::package_folder(const std::string& name) const {
   // While a distribution still claims the folder, its RECORD tells what is missing.
   for (const Distribution& distribution : distributions) {
     const GpuPackage* package = package_of_distribution(distribution.name);
-    const std::string folder = cat(dir_name(distribution.source), '/', name);
+    std::string folder = cat(dir_name(distribution.source), '/', name);
     if (package && package->name == name && host.is_directory(folder)) return folder;
   }
   const auto editable = lookup(path.editable, name);

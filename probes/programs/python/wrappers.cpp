@@ -53,7 +53,7 @@ std::optional<std::string> ask_wrapper(const Host& host, const std::string& prog
   const Exit exit = run_process({.arguments = {program, "-E", "-S", "-c", question},
                                  .environment = host.environment(),
                                  .deadline = now() + patience});
-  const std::string path = replace_all(trim(exit.output), "\\", "/");
+  std::string path = replace_all(trim(exit.output), "\\", "/");
   if (!exit.succeeded() || !host.is_file(path)) return {};
   return path;
 }
