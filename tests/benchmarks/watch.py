@@ -82,6 +82,7 @@ def at_most(targets, what, value, limit):
 def main(seconds=60):
     targets = Targets()
     with tempfile.TemporaryDirectory() as folder, contextlib.closing(Machine(f"{folder}/machine")) as machine:
+        del machine.env["GLIBC_TUNABLES"]  # measure it as users run it
         nvidia.install(machine)
         at_most(targets, "percent that a job slows", slowdown(machine, 2 * float(seconds)), 1)
         for workers in (2, 64):
