@@ -1,6 +1,6 @@
 #pragma once
 
-#include "probes/programs/python/inspection.hpp"
+#include "probes/programs/inspection.hpp"
 
 namespace gpudoctor {
 

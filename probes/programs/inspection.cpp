@@ -1,4 +1,4 @@
-#include "probes/programs/python/inspection.hpp"
+#include "probes/programs/inspection.hpp"
 
 #include <algorithm>
 #include <utility>

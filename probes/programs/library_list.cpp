@@ -3,7 +3,7 @@
 #include <set>
 
 #include "knowledge/packages.hpp"
-#include "probes/programs/python/inspection.hpp"
+#include "probes/programs/inspection.hpp"
 
 namespace gpudoctor {
 namespace {

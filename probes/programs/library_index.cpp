@@ -1,4 +1,4 @@
-#include "probes/programs/python/library_index.hpp"
+#include "probes/programs/library_index.hpp"
 
 #include <algorithm>
 

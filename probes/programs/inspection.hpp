@@ -3,7 +3,7 @@
 
 #include "binary/loader.hpp"
 #include "knowledge/packages.hpp"
-#include "probes/programs/python/library_index.hpp"
+#include "probes/programs/library_index.hpp"
 
 namespace gpudoctor {
 
