@@ -72,6 +72,9 @@ class WindowsMachine(Machine):
     def path(self, path):
         return self.tree / str(path).removeprefix("C:").lstrip("/")
 
+    def write(self, path, *content):
+        super().write(str(path).removeprefix("C:"), *content)
+
     def remove(self, *patterns):
         super().remove(*(pattern.removeprefix("C:") for pattern in patterns))
 
