@@ -11,7 +11,10 @@
 
 namespace gpudoctor {
 
-Facts collect(const Host& host, const ProbeOptions& probe_options, RunningProcess* client) {
+Facts collect(const Host& shell, const ProbeOptions& probe_options, RunningProcess* client) {
+  std::vector<NamedProgram> named = identify_programs(shell, probe_options.programs);
+  append(named, identify_programs(shell, probe_options.optional_programs));
+  const Host host = without_shell_settings(shell, named);
   const double deadline = now() + driver_timeout(host, probe_options.timeout);
   Facts facts;
   facts.source = host.is_live() ? FactSource::machine : FactSource::image;
@@ -27,9 +30,8 @@ Facts collect(const Host& host, const ProbeOptions& probe_options, RunningProces
                                             if (probe_options.toolkits) facts.toolkits = probe_toolkits(host, deadline);
                                           },
                                           [&] {
-                                            if (!probe_options.python) return;
-                                            probe_python(host, probe_options, facts);
-                                            facts.programs = probe_programs(host);
+                                            if (probe_options.python || !named.empty())
+                                              probe_programs(host, probe_options, named, facts);
                                           }};
   std::map<std::string, std::vector<StuckCall>> stuck;  // of each API that is asked
   for (const Api& api : apis()) {

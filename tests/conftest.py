@@ -9,7 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import opencl, program, windows  # noqa: E402
+from harness import cards, nvidia, opencl, program, windows  # noqa: E402
 from harness.environments import Environment  # noqa: E402
 from harness.machine import Machine  # noqa: E402
 
@@ -69,3 +69,10 @@ def new_windows(tmp_path, wine_template):
         yield lambda *release: machines.enter_context(
             contextlib.closing(windows.WindowsMachine(tmp_path, wine_template, *release))
         )
+
+
+@pytest.fixture
+def desktop(machine):
+    """A machine with an RTX 3060, whose driver supports CUDA 12.8."""
+    nvidia.install(machine, cards.RTX_3060, "570.86.15")
+    return machine

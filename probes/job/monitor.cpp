@@ -113,6 +113,7 @@ MachineLoad Monitor::read_machine(double job_cores, double time) {
 Rank Monitor::identity_of(const Member& member, const std::vector<AttributedGpu>& gpus) const {
   const Traits& traits = member.traits;
   Rank rank{member.pid, traits.rank, traits.framework, traits.framework_has_gpu_code, traits.python, traits.readable};
+  rank.program = traits.program;
   for (const AttributedGpu& gpu : gpus) {
     const bool is_client = std::ranges::count(gpu.own_pids, member.pid) > 0;
     if (is_client || gpu.contact == GpuContact::inferred) rank.gpus.push_back(gpu.reading.pci_address);

@@ -1,6 +1,7 @@
 // What each process of a job is: a launcher, a rank that drives a GPU, or a helper of one.
 #include <algorithm>
 
+#include "knowledge/applications.hpp"
 #include "knowledge/packages.hpp"
 #include "probes/job/tree.hpp"
 
@@ -23,7 +24,7 @@ std::optional<int> rank_number(const Environment& environment) {
 }
 
 auto closeness_to_gpu(const Member& member) {
-  return std::pair(member.traits.contact, !member.traits.framework.empty());
+  return std::pair(member.traits.contact, !member.traits.framework.empty() || !member.traits.program.empty());
 }
 
 // It only waits for others that are as close to a GPU as itself.
@@ -57,6 +58,11 @@ Traits traits_of(const Host& host, int pid) {
     traits.framework = package->name;
     traits.framework_has_gpu_code = names_any(libraries, package->gpu_loads);
   }
+  // Another user's libraries cannot be seen, but the command can.
+  const Strings& command = traits.details.arguments;
+  const Strings paths = libraries.empty() && !command.empty() ? Strings{portable_path(command.front())} : libraries;
+  if (const auto* known = find_where(applications(), [&](auto& one) { return names_any(paths, one.loads); }))
+    traits.program = known->name;
   return traits;
 }
 

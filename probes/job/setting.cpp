@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "knowledge/applications.hpp"
 #include "knowledge/packages.hpp"
 #include "os/os.hpp"
 #include "os/process.hpp"
@@ -69,6 +70,13 @@ std::optional<std::string> interpreter_of(const Host& host, const ProcessDetails
   return std::nullopt;
 }
 
+// A known program, by its own executable where that is its command.
+Strings programs_of(const Traits& process) {
+  if (process.program.empty()) return {};
+  const bool is_command = application_of_command(base_name(process.details.executable)) == application(process.program);
+  return {is_command ? process.details.executable : process.program};
+}
+
 }  // namespace
 
 std::optional<int> find_gpu_job(const Host& host, double timeout) {
@@ -106,6 +114,8 @@ Facts collect_for_job(const Host& host, const Traits& program, const JobProbeOpt
                                .python = interpreter.has_value(),
                                .kernels = false,
                                .interpreter = interpreter,
+                               .optional_programs = probe_options.whole_environment ? programs_of(program) : Strings{},
+                               .look_for_programs = false,
                                .timeout = probe_options.timeout});
   // The faults of a framework that the job does not use are not the job's.
   std::erase_if(facts.frameworks, [&program](const Framework& framework) {

@@ -27,6 +27,7 @@ struct Traits {
   bool python = false;
   GpuContact contact = GpuContact::none;
   std::string framework;
+  std::string program;
   bool framework_has_gpu_code = false;
   std::optional<int> rank;
   std::vector<OpenFile> gpu_files;

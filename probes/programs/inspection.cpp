@@ -1,10 +1,13 @@
 #include "probes/programs/inspection.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "binary/fat_binary.hpp"
 #include "knowledge/gpu_code.hpp"
+#include "knowledge/nvidia.hpp"
+#include "probes/programs/python/windows.hpp"
 #include "probes/system/amd/amd.hpp"
 
 namespace gpudoctor {
@@ -29,14 +32,23 @@ std::optional<std::string> python_linked_by(const Binary& binary) {
   return {};
 }
 
-// libcudnn.so is a front, which opens these by name when they are first used.
-Strings cudnn_parts(int major) {
-  if (major == 8) return {"ops_infer", "cnn_infer"};
-  if (major == 9) return {"graph", "ops", "cnn"};
-  return {};
+}  // namespace
+
+Loader started_process(const Site& site) {
+  if (site.interpreter.windows_layout) return started_on_windows(site);
+  Loader loader(site.host, glibc_search(site.host), site.interpreter.executable);
+  for (const std::string& library : words(replace_all(site.host.variable("LD_PRELOAD").value_or(""), ":", " "))) {
+    loader.open(library);
+  }
+  return loader;
 }
 
-}  // namespace
+Strings cudnn_parts(int major, bool windows) {
+  Strings names = words(major == 8 ? "ops_infer cnn_infer" : major == 9 ? "graph ops cnn" : "");
+  for (std::string& name : names)
+    name = windows ? cat("cudnn_", name, "64_", major, ".dll") : cat("libcudnn_", name, ".so.", major);
+  return names;
+}
 
 Inspection::Inspection(const Site& environment, Loader process, const std::string& name, std::string package_folder)
     : site(environment),
@@ -47,6 +59,16 @@ Inspection::Inspection(const Site& environment, Loader process, const std::strin
   if (!distribution) return;
   framework.distribution = distribution->name;
   framework.version = distribution->version;
+}
+
+void Inspection::extend(const std::string& base) {
+  framework.extends = base;
+  base_modules_ = loader.modules().size();
+}
+
+bool Inspection::is_of_base(const Module& module) const {
+  return std::ranges::any_of(std::span(loader.modules()).first(base_modules_),
+                             [&](const auto& other) { return other.get() == &module; });
 }
 
 std::string Inspection::text(const std::string& file) {
@@ -112,24 +134,25 @@ std::string Inspection::file_name_of(const std::string& stem) const {
   return on_windows() ? cat("cudnn64_", cudnn[0], ".dll") : cat("libcudnn.so.", cudnn[0]);
 }
 
-std::string Inspection::pip_folder_of(const CudaLibrary& library) const {
-  std::string on_linux = library.pip_folder(runtime());
-  if (!on_windows()) return on_linux;
-  return dir_name(on_linux) + (on_linux.starts_with("nvidia/cu1") ? "/bin/x86_64" : "/bin");
+std::shared_ptr<const Module> Inspection::open(const std::string& name, const std::shared_ptr<const Module>& caller,
+                                               NeededFor purpose) {
+  steps_.push_back({loader.open(name, caller), purpose});
+  return steps_.back().load.module;
 }
 
 void Inspection::open_cuda(const Strings& stems, const std::shared_ptr<const Module>& caller, NeededFor purpose) {
   if (!caller) return;
   for (const std::string& stem : stems) {
     const std::string name = file_name_of(stem);
-    if (!name.empty()) steps_.push_back({loader.open(name, caller), purpose});
+    if (!name.empty()) open(name, caller, purpose);
   }
 }
 
 void Inspection::preload_from_pip(const Strings& stems) {
   for (const std::string& stem : stems) {
     const std::string name = file_name_of(stem);
-    const std::string pattern = cat(pip_folder_of(*cuda_library(stem)), '/', name.empty() ? stem + ".so.?" : name);
+    const std::string pattern =
+        cat(cuda_library(stem)->pip_folder(runtime(), on_windows()), '/', name.empty() ? stem + ".so.?" : name);
     for (const std::string& path : site.glob(pattern)) loader.open(path);
   }
 }
@@ -182,6 +205,7 @@ void Inspection::read_gpu_code(const Strings& patterns) {
   framework.architectures = std::move(targets.supported);
   framework.partial_architectures = std::move(targets.partial);
   if (const Version cuda = cuda_for_ptx(targets.ptx_isa)) framework.ptx_cuda = cuda.text();
+  if (targets.zstd) framework.least_driver = cat(cuda_release({12, 4})->linux_driver[0]);
   if (framework.architectures.empty() || framework.backend.value_or(Backend::cpu) != Backend::cpu) return;
   framework.backend = framework.architectures.front().starts_with("gfx") ? Backend::rocm : Backend::cuda;
 }
@@ -191,10 +215,12 @@ void Inspection::limit_to_rocblas() {
   const Load* rocblas = find_where(loads, [this](const Load& load) {
     return load.module && library_stem(load.name) == "librocblas" && site.packages_hold(load.module->path);
   });
-  if (!rocblas) return;
-  const Strings served = rocblas_targets(site.host, dir_name(rocblas->module->path));
+  if (rocblas) limit_to(rocblas_targets(site.host, dir_name(rocblas->module->path)));
+}
+
+void Inspection::limit_to(const Strings& rocblas_targets) {
   for (const std::string& target : std::exchange(framework.architectures, {})) {
-    const bool lacking = !contains(target, "generic") && code_fit(served, target) == CodeFit::no_code;
+    const bool lacking = !contains(target, "generic") && code_fit(rocblas_targets, target) == CodeFit::no_code;
     (lacking ? framework.partial_architectures : framework.architectures).push_back(target);
   }
 }
@@ -204,13 +230,12 @@ void Inspection::open_cudnn_parts() {
     if (!load.module || library_stem(load.name) != "libcudnn") continue;
     if (!on_windows() && !site.holds(load.module->path)) continue;
     const int major = library_suffix(load.name)[0];
-    for (const std::string& part : cudnn_parts(major)) {
+    for (const std::string& name : cudnn_parts(major, on_windows())) {
       if (on_windows()) {
         // Those who copy cuDNN by hand often take only the one file that an error named.
-        steps_.push_back({loader.open(cat("cudnn_", part, "64_", major, ".dll"), load.module), NeededFor::gpu, true});
+        steps_.push_back({loader.open(name, load.module), NeededFor::gpu, true});
         continue;
       }
-      const std::string name = cat("libcudnn_", part, ".so.", major);
       // The full name is tried first, and only a part of the same release has it.
       if (library_suffix(base_name(load.module->real_path)).size() >= 3 && major >= 9) continue;
       if (site.host.exists(cat(dir_name(load.module->path), '/', name))) {

@@ -1,4 +1,4 @@
-// What a framework's reader is written with: it replays the framework's import on a predicted process.
+// What a program's reader is written with: it replays the program's start, or its import, on a predicted process.
 #pragma once
 
 #include "binary/loader.hpp"
@@ -24,6 +24,10 @@ class Inspection {
   const std::string folder;
   const Distribution* distribution;  // null for a source tree, and for what a cut-off install left
 
+  // What is mapped now belongs to this framework, which answers for it.
+  void extend(const std::string& base);
+  bool is_of_base(const Module& module) const;
+
   // A file of the package, empty if it cannot be read. The first that can becomes the framework's source.
   std::string text(const std::string& file);
   // Takes the version of cuDNN from what the distribution requires of pip.
@@ -38,6 +42,9 @@ class Inspection {
                                           const std::shared_ptr<const Module>& caller = {});
   // The import cannot do without one of these files.
   std::shared_ptr<const Module> load_required(const Strings& patterns);
+  // Asks the loader for a name, as `caller` would at run time.
+  std::shared_ptr<const Module> open(const std::string& name, const std::shared_ptr<const Module>& caller,
+                                     NeededFor purpose);
   // As `caller` would at run time: CUDA libraries by their stems, in the versions of this build.
   void open_cuda(const Strings& stems, const std::shared_ptr<const Module>& caller, NeededFor purpose);
   // Loads by path whatever NVIDIA's pip packages have of these, as some frameworks do before anything else.
@@ -49,18 +56,26 @@ class Inspection {
   void read_gpu_code(const Strings& patterns);
   // A target that the environment's own rocBLAS lacks fails at the first matrix product, so it counts as partial.
   void limit_to_rocblas();
+  void limit_to(const Strings& rocblas_targets);
+
+  // Each request so far, with what it led to.
+  std::vector<Load> all_loads() const;
 
   // `inherited` are the libraries that the framework under an extension has listed already.
   Framework finish(const LibraryIndex& index, const std::vector<NeededLibrary>& inherited = {});
 
  private:
   std::string file_name_of(const std::string& stem) const;
-  std::string pip_folder_of(const CudaLibrary& library) const;
-  std::vector<Load> all_loads() const;
   void open_cudnn_parts();
 
   std::vector<LoadStep> steps_;
+  std::size_t base_modules_ = 0;
 };
+
+// The process before it has run any code of its own.
+Loader started_process(const Site& site);
+// libcudnn is a front, which opens these by name when they are first used.
+Strings cudnn_parts(int major, bool windows);
 
 // Fills in framework.libraries, and what is damaged or unresolved.
 void list_libraries(Inspection& inspection, const std::vector<LoadStep>& steps, const LibraryIndex& index,

@@ -33,7 +33,8 @@ bool needs_newer_mutex(const Binary& user, const Binary& runtime) {
 class LibraryList {
  public:
   LibraryList(Inspection& inspection, const LibraryIndex& index, const std::vector<NeededLibrary>& inherited)
-      : site_(inspection.site),
+      : inspection_(inspection),
+        site_(inspection.site),
         loader_(inspection.loader),
         framework_(inspection.framework),
         index_(index),
@@ -48,9 +49,8 @@ class LibraryList {
       return load.module || is_driver_library(load.name) || is_python_dll(load.name);
     };
     const bool complete = std::ranges::all_of(closure, is_there);
-    // An extension answers for its own file alone; the framework has answered for the rest.
-    for (const Load& load : framework_.extends ? std::vector{step.load} : closure) {
-      if (!load.module || !checked_.insert(load.module.get()).second) continue;
+    for (const Load& load : closure) {
+      if (!load.module || inspection_.is_of_base(*load.module) || !checked_.insert(load.module.get()).second) continue;
       check_versions(*load.module);
       if (complete && step.purpose != NeededFor::extras) complete_.push_back(load.module.get());
     }
@@ -110,7 +110,7 @@ class LibraryList {
 
   void add_load(const Load& load, const LoadStep& step) {
     const bool by_path = contains(load.name, "/");
-    const bool foreign_to_extension = framework_.extends && load.requester && load.requester != step.load.module;
+    const bool foreign_to_extension = load.requester && inspection_.is_of_base(*load.requester);
     if (foreign_to_extension || (inherited_.contains(library_key(load.name)) && !load.module)) return;
     if (load.stopped_at && (by_path || stops_at_own_file(load))) {
       if (!framework_.extends || by_path) note_unloadable_own_file(load);
@@ -125,8 +125,9 @@ class LibraryList {
       return;
     }
     const bool own = load.module && load.module->path.starts_with(own_folder_) && !contains(load.module->path, "/../");
-    entries_.push_back({described(load, step.purpose),
-                        step.only_if_troubled || framework_.extends || (own && !cuda_library(load.name))});
+    entries_.push_back(
+        {described(load, step.purpose), step.only_if_troubled || framework_.extends ||
+                                            (own && !cuda_library(load.name) && !is_driver_library(load.name))});
   }
 
   NeededLibrary described(const Load& load, NeededFor purpose) const {
@@ -205,6 +206,7 @@ class LibraryList {
     return !entry.quiet || library.unloadable || !library.missing_symbols.empty() || (displaced && !framework_.extends);
   }
 
+  const Inspection& inspection_;
   const Site& site_;
   const Loader& loader_;
   Framework& framework_;

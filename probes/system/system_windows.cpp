@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "os/api_windows.hpp"
+#include "probes/system/linux.hpp"
 #include "probes/system/windows.hpp"
 
 namespace gpudoctor::windows {
@@ -97,5 +98,7 @@ SystemFacts probe_system(const Host& host) {
           .soc = none,
           .device_nodes = {{}, "Windows"}};
 }
+
+Fact<std::vector<DeviceNode>> probe_device_nodes(const Host& /*host*/) { return {}; }
 
 }  // namespace gpudoctor::windows

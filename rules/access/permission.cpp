@@ -84,7 +84,7 @@ Outcome nvidia_permission(const System& facts) {
 
 Outcome render_permission(const System& facts) {
   Outcome outcome;
-  if (!uses_linux_modules(facts)) return outcome;
+  if (!uses_linux_modules(facts) || facts.only_services_named) return outcome;
   for (const Device* card : gpus(facts)) {
     if (card->vendor != Vendor::nvidia && is_meant_for_compute(facts, *card))
       outcome += judge_render_nodes(facts, *card);

@@ -7,6 +7,8 @@
 #include "rules/causes.hpp"
 #include "rules/hints.hpp"
 #include "rules/library/dll_remedies.hpp"
+#include "rules/library/encoder.hpp"
+#include "rules/package/advice.hpp"
 #include "rules/package/program.hpp"
 #include "rules/rules.hpp"
 
@@ -89,7 +91,7 @@ LibraryState state_of(const System& facts, const Program& framework, const Neede
 
 // The driver has its own rules, and so has an extension that was built for another torch.
 bool is_judged_elsewhere(const System& facts, const Program& framework, const NeededLibrary& library) {
-  if (is_driver_library(library.name)) return true;
+  if (is_driver_library(library.name) || (framework.off_until && !library.path)) return true;
   const Framework* base = find_framework(facts.frameworks, framework.extends.value_or(""));
   return base && (is_torch_library(library.name) || built_for_another_runtime(framework, *base));
 }
@@ -143,6 +145,7 @@ RawFinding library_finding(const System& facts, const Program& framework, const 
   const NeededLibrary& first = *libraries.front();
   RawFinding draft = finding_about(facts, framework, cause).as(severity_of(facts, framework, first));
   draft.titled(say_of(framework, cause + ".title").with("library", first.name));
+  if (first.guessed) draft.likely({});
   if (draft.severity == Severity::info) {
     draft.explained(
         say(first.needed_for == NeededFor::extras ? "library.only-some-functions" : "library.only-for-gpu"));
@@ -176,7 +179,8 @@ Libraries libraries_to_install(const System& facts, const Program& framework) {
   for (const NeededLibrary* library : libraries_in(LibraryState::other_version, facts, framework))
     all.push_back(library);
   for (const NeededLibrary* library : libraries_in(LibraryState::off_path, facts, framework)) {
-    if (is_required_from_pip(facts, framework, *library) && !own_copy_of(*library)) all.push_back(library);
+    if (!framework.installed && is_required_from_pip(facts, framework, *library) && !own_copy_of(*library))
+      all.push_back(library);
   }
   return all;
 }
@@ -184,7 +188,8 @@ Libraries libraries_to_install(const System& facts, const Program& framework) {
 RawFinding with_installation(RawFinding draft, const System& facts, const Program& framework) {
   const Libraries libraries = libraries_to_install(facts, framework);
   if (libraries.empty()) return draft;
-  for (Remedy& remedy : supply_libraries(facts, framework, libraries)) draft.fix(std::move(remedy));
+  for (Remedy& remedy : (framework.installed ? supply_to_program : supply_libraries)(facts, framework, libraries))
+    draft.fix(std::move(remedy));
   return draft;
 }
 
@@ -201,7 +206,8 @@ Outcome needs_driver_without_card(const System& facts, const Program& framework)
     if (library.path || !is_driver_library(library.name) || library.needed_for != NeededFor::importing) continue;
     return library_finding(facts, framework, cause::library_missing, {&library})
         .explained(say("library.needs-driver-to-import"))
-        .fix(install_cpu_build(facts, framework.name, framework.version));
+        .fix(framework.installed ? fitting_build(facts, framework)
+                                 : install_cpu_build(facts, framework.name, framework.version));
   }
   return not_applicable();
 }
@@ -270,6 +276,15 @@ Outcome library_abi(const System& facts, const Program& framework) {
     return draft.explained(say("library.old-msvc"));
   }
   if (framework.extends || framework.unresolved_symbols.empty()) return nothing_found(framework);
+  if (framework.binds_symbols) {
+    return finding_about(facts, framework, cause::library_abi)
+        .likely({cause::library_wrong_version})
+        .titled(say_of(framework, "library.unresolved.title"))
+        .explained(say("library.unresolved"))
+        .because(say_of(framework, "package.lacks-symbol").with("symbol", framework.unresolved_symbols.front()),
+                 framework.source)
+        .fix(say_of(framework, "library.from-one-build"));
+  }
   // A function that is bound lazily may never be called.
   return undecided(say_of(framework, "package.lacks-symbol").with("symbol", framework.unresolved_symbols.front()));
 }
@@ -319,6 +334,8 @@ std::vector<Rule> library_rules() {
           {cause::library_not_on_path, each_program<library_not_on_path>},
           {cause::library_missing, each_program<library_missing>},
           {cause::library_missing, each_program<needs_driver_without_card>},
+          {cause::library_missing, each_program<encoder_missing>},
+          {cause::hardware_no_feature, each_program<card_without_encoder>},
           {cause::library_abi, each_program<library_abi>}};
 }
 

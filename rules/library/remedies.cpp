@@ -7,6 +7,7 @@
 #include "actions/shell.hpp"
 #include "knowledge/packages.hpp"
 #include "rules/library/dll_remedies.hpp"
+#include "rules/package/advice.hpp"
 #include "rules/package/program.hpp"
 
 namespace gpudoctor {
@@ -86,6 +87,7 @@ std::optional<Remedy> from_the_system(const System& facts, const NeededLibrary& 
       {"libstdc++", {"libstdc++6", "libstdc++", "gcc-libs", "libstdc++6"}},
       {"libz", {"zlib1g", "zlib", "zlib", "libz1"}},
       {"libnuma", {"libnuma1", "numactl-libs", "numactl", "libnuma1"}},
+      {"libvulkan", {"libvulkan1", "vulkan-loader", "vulkan-icd-loader", "libvulkan1"}},
       {"libOpenCL", {"ocl-icd-libopencl1", "ocl-icd", "ocl-icd", "libOpenCL1"}}};
   const auto found = packages.find(library_stem(library.name));
   if (found == packages.end()) return {};
@@ -94,6 +96,14 @@ std::optional<Remedy> from_the_system(const System& facts, const NeededLibrary& 
       say("library.install-from-system").with("library", library.name),
       install_packages(
           facts, {{Distro::debian, debian}, {Distro::fedora, fedora}, {Distro::arch, arch}, {Distro::suse, suse}})};
+}
+
+Remedy from_nvidia(const Program& framework, const Libraries& libraries) {
+  Strings names;
+  for (const NeededLibrary* library : libraries) names.push_back(library->name);
+  return {say("library.install-from-nvidia")
+              .with("libraries", join(names, ", "))
+              .with("backend", backend_label(framework))};
 }
 
 std::vector<Remedy> supply_cuda(const System& facts, const Program& framework, const Libraries& libraries) {
@@ -113,21 +123,37 @@ std::vector<Remedy> supply_cuda(const System& facts, const Program& framework, c
     for (Remedy& remedy : nvidias_installers(framework, libraries)) remedies.push_back(std::move(remedy));
     return remedies;
   }
-  Strings names;
-  for (const NeededLibrary* library : libraries) names.push_back(library->name);
-  remedies.push_back({say("library.install-from-nvidia")
-                          .with("libraries", join(names, ", "))
-                          .with("backend", backend_label(framework))});
+  remedies.push_back(from_nvidia(framework, libraries));
   return remedies;
 }
 
-}  // namespace
+// Unlike a framework, such a package does not look in pip's folders by itself.
+std::optional<Remedy> from_pip_onto_path(const System& facts, const Program& program, const Libraries& libraries) {
+  const Version cuda = cuda_of(program);
+  if (!program.package || cuda < Version{11}) return {};
+  Installation installation;
+  Strings folders;
+  for (const NeededLibrary* library : libraries) {
+    const CudaLibrary& known = *cuda_library(library->name);
+    const std::string name = known.pip_package(cuda);
+    // Another version of it is there for another package.
+    if (library->other_copies.empty() && find_distribution(facts.python, name)) return {};
+    if (library->other_copies.empty())
+      add_once(installation.install,
+               known.sonames.empty() ? cat(name, "==", library_suffix(library->name)[0], ".*") : name);
+    add_once(folders, path_in(dir_name(program.package->source), known.pip_folder(cuda, is_dll(library->name))));
+  }
+  return Remedy{say_of(program, "library.install-onto-path"),
+                install(installation) + search_first(is_windows(facts) ? "PATH" : "LD_LIBRARY_PATH", folders)};
+}
 
-std::vector<Remedy> supply_libraries(const System& facts, const Program& framework, const Libraries& libraries) {
-  Libraries cuda;
+Libraries cuda_among(const Libraries& libraries) {
+  return erased_if(libraries, [](const NeededLibrary* library) { return !cuda_library(library->name); });
+}
+
+std::vector<Remedy> supply_from_system(const System& facts, const Program& framework, const Libraries& libraries) {
   std::vector<Remedy> others;
   for (const NeededLibrary* library : libraries) {
-    if (cuda_library(library->name)) cuda.push_back(library);
     auto remedy = is_dll(library->name) ? supply_dll(facts, framework, *library) : from_the_system(facts, *library);
     const auto same = [&](const Remedy& other) {
       return other.text.key == remedy->text.key &&
@@ -135,6 +161,35 @@ std::vector<Remedy> supply_libraries(const System& facts, const Program& framewo
     };
     if (remedy && std::ranges::none_of(others, same)) others.push_back(std::move(*remedy));
   }
+  return others;
+}
+
+}  // namespace
+
+std::vector<Remedy> supply_to_program(const System& facts, const Program& program, const Libraries& libraries) {
+  std::vector<Remedy> remedies = supply_from_system(facts, program, libraries);
+  const Libraries cuda = cuda_among(libraries);
+  const auto& prefix = program.installed->conda_prefix;
+  const bool by_conda = prefix || (program.package && program.package->installer == Installer::conda);
+  if (!cuda.empty() && by_conda) {
+    remedies.push_back({say_of(program, "library.install-packages"),
+                        install_from_conda(facts, prefix.value_or(facts.python.prefix.value_or("")),
+                                           from_conda(program, cuda).conda)});
+  } else if (auto pip = cuda.empty() ? std::nullopt : from_pip_onto_path(facts, program, cuda)) {
+    remedies.push_back(std::move(*pip));
+  } else if (remedies.size() < libraries.size()) {
+    // Its makers' build brings its libraries along.
+    if (program.known) remedies.push_back(fitting_build(facts, program));
+    if (!cuda.empty()) remedies.push_back(from_nvidia(program, cuda));
+    if (program.backend == Backend::rocm)
+      remedies.push_back({say("library.install-rocm").with("backend", backend_label(program))});
+  }
+  return remedies;
+}
+
+std::vector<Remedy> supply_libraries(const System& facts, const Program& framework, const Libraries& libraries) {
+  const Libraries cuda = cuda_among(libraries);
+  const std::vector<Remedy> others = supply_from_system(facts, framework, libraries);
   std::vector<Remedy> remedies = cuda.empty() ? std::vector<Remedy>{} : supply_cuda(facts, framework, cuda);
   remedies.insert(remedies.end(), others.begin(), others.end());
   if (!remedies.empty() || !framework.package) return remedies;
@@ -182,7 +237,8 @@ Remedy newer_system_library(const System& facts, const Program& framework, const
     return {say_of(framework, "library.glibc-too-old").with("glibc", facts.system.os.glibc.value_or("?"))};
   }
   const Installation conda{.conda = {"libstdcxx-ng>=14"}};
-  if (!goes_through_conda(facts, conda)) return {say("library.newer-libstdcxx")};
+  if (!goes_through_conda(facts, conda) || (framework.installed && !framework.package))
+    return {say("library.newer-libstdcxx")};
   return {say("library.libstdcxx-from-conda"), install(conda)};
 }
 

@@ -8,6 +8,8 @@ using Libraries = std::vector<const NeededLibrary*>;
 
 // Gets these libraries in the versions that the framework was built for. The best way comes first.
 std::vector<Remedy> supply_libraries(const System& facts, const Program& framework, const Libraries& libraries);
+// The same for any other program.
+std::vector<Remedy> supply_to_program(const System& facts, const Program& program, const Libraries& libraries);
 // Whether the framework requires a pip package for it, whatever extras were chosen.
 bool is_required_from_pip(const System& facts, const Program& framework, const NeededLibrary& library);
 

@@ -5,14 +5,16 @@
 #include "knowledge/packages.hpp"
 #include "rules/causes.hpp"
 #include "rules/hints.hpp"
+#include "rules/package/advice.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
 
 namespace gpudoctor {
 namespace {
 
-// An extension follows its framework.
+// An extension follows its framework, and a package that nobody has asked about may have a GPU part that nobody wants.
 bool build_decides_device(const Program& framework) {
+  if (framework.installed) return !framework.gpu_optional && (framework.known || framework.named);
   return !framework.extends && !framework.gpu_optional && !has_trait(framework, Trait::chooses_device);
 }
 
@@ -22,13 +24,31 @@ bool another_framework_uses(const System& facts, const Device& card) {
     const auto is_lacking = [](const NeededLibrary& one) {
       return !one.path && cuda_library(one.name) && one.needed_for != NeededFor::extras;
     };
-    return build_decides_device(other) && vendor_of_backend(other.backend) == card.vendor &&
+    return !other.installed && build_decides_device(other) && vendor_of_backend(other.backend) == card.vendor &&
            std::ranges::none_of(other.libraries, is_lacking);
+  });
+}
+
+// The package that asks for this CPU build by its name, and does its own work with another program that has GPU code.
+const Distribution* wants_as_helper(const System& facts, const Program& framework) {
+  const bool name_chooses = framework.package && conflicting_packages_of(framework.package->name);
+  if (!name_chooses || has(facts.named_programs, framework.name) || !facts.python.distributions) return nullptr;
+  return find_where(*facts.python.distributions, [&](const Distribution& user) {
+    const auto asks_for_it = [&](const Dependency& need) {
+      return need.name == framework.package->name && need.extra.empty();
+    };
+    const auto works_for_it = [&](const Program& other) {
+      const bool is_its_own = other.package == &user || requires_program(user, other.name);
+      return is_its_own && other.name != framework.name && vendor_of_backend(other.backend) && !other.gpu_optional;
+    };
+    return user.dependencies && std::ranges::any_of(*user.dependencies, asks_for_it) &&
+           std::ranges::any_of(facts.programs, works_for_it);
   });
 }
 
 // Most people with an integrated Radeon never mean to compute on it.
 bool is_gpu_optional(const System& facts, const Program& framework) {
+  if (framework.installed) return facts.compute_cards.empty() || facts.target.integrated_radeon;
   return facts.compute_cards.empty() ||
          reason_to_stay_on_cpu(facts.target, {.framework = framework.name, .version = framework.version});
 }
@@ -40,6 +60,16 @@ RawFinding unfit_build(const System& facts, const Program& framework, const std:
       .because(say_of(framework, key).with("backend", backend_label(framework)), framework.source, framework.line);
   draft.because(say("package.has-card").with("model", card.model), card.name);
   if (framework.assumed_backend) draft.likely({cause::package_wrong_python});
+  if (framework.installed) {
+    if (is_gpu_optional(facts, framework) && !framework.named)
+      draft.as(Severity::info).explained(say_of(framework, "package.integrated-radeon"));
+    return draft.fix(fitting_build(facts, framework));
+  }
+  if (const Distribution* user = framework.backend == Backend::cpu ? wants_as_helper(facts, framework) : nullptr) {
+    return draft.as(Severity::info)
+        .explained(say_of(framework, "package.helper").with("user", user->name))
+        .fix(say("package.leave-helper").with("user", user->name));
+  }
   if (is_gpu_optional(facts, framework)) {
     return draft.as(Severity::info)
         .explained(say_of(framework, "package.integrated-radeon"))
@@ -65,7 +95,7 @@ Outcome cpu_build(const System& facts, const Program& framework) {
 
 Outcome wrong_vendor(const System& facts, const Program& framework) {
   const auto vendor = vendor_of_backend(framework.backend);
-  if (!vendor || !build_decides_device(framework)) return not_applicable();
+  if (!vendor || !build_decides_device(framework) || uses_only_encoder(framework)) return not_applicable();
   const auto& cards = facts.candidate_cards;
   if (cards.empty()) return without_cards(facts);
   const auto own = gpus(facts, *vendor);
@@ -77,7 +107,21 @@ Outcome wrong_vendor(const System& facts, const Program& framework) {
   return facts.known.all_cards ? draft : draft.likely({cause::driver_missing});
 }
 
+// A 64-bit processor also runs its 32-bit forerunner's programs, and Windows on ARM those for x86.
+Outcome executable_for_another_processor(const System& facts, const Program& program) {
+  const auto& processor = facts.system.cpu.architecture;
+  if (!program.machine || !processor || !facts.known.processor || is_windows(facts)) return not_applicable();
+  if (*program.machine == *processor || *program.machine == (*processor == "x86_64" ? "i386" : "arm")) return pass();
+  return finding_about(facts, program, cause::package_platform_unsupported)
+      .titled(say_of(program, "package.other-processor.title"))
+      .explained(say("program.other-processor").with("processor", *processor))
+      .because(say_of(program, "package.built-for").with("backend", *program.machine), program.source)
+      .fix(say_of(program, "program.for-processor").with("processor", *processor));
+}
+
 Outcome binaries_for_another_processor(const System& facts, const Program& framework) {
+  if (framework.installed && framework.installed->kind != ProgramKind::python)
+    return executable_for_another_processor(facts, framework);
   if (!framework.machine || !facts.python.bits) return not_applicable();
   const int bits = has({"i386", "arm"}, *framework.machine) ? 32 : 64;
   const auto& processor = facts.system.cpu.architecture;
@@ -110,7 +154,8 @@ Outcome narrow_python(const System& facts) {
 
 // The makers publish a GPU build of this release, only not for this system.
 Outcome no_build_for_platform(const System& facts, const Program& framework) {
-  if (framework.backend != Backend::cpu || !build_decides_device(framework) || facts.compute_cards.empty())
+  if (framework.installed || framework.backend != Backend::cpu || !build_decides_device(framework) ||
+      facts.compute_cards.empty())
     return not_applicable();
   if (!facts.system.os.family) return undecided(facts.system.os.family);
   const Target& target = facts.target;

@@ -10,6 +10,7 @@
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/remedies.hpp"
+#include "rules/package/advice.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
 #include "rules/rocm/override.hpp"
@@ -42,11 +43,12 @@ std::vector<const Device*> cards_to_run_on(const System& facts, const Framework&
 Version oldest_card_of(const Program& framework) {
   if (framework.backend != Backend::cuda) return {};
   const CudaRelease* release = cuda_release(runtime_of(framework).first(2));
-  return std::max(release ? release->min_capability : Version(),
-                  framework.published ? framework.published->min_capability : Version());
+  return std::max({release ? release->min_capability : Version(), framework.oldest_card,
+                   framework.published ? framework.published->min_capability : Version()});
 }
 
 Remedy build_for_the_cards(const System& facts, const Program& framework) {
+  if (framework.installed) return fitting_build(facts, framework);
   if (!framework.extends) return install_gpu_build(facts, framework.name, framework.version);
   if (framework.name == "torchvision" || framework.name == "torchaudio")
     return install_gpu_build(facts, *framework.extends);
@@ -114,21 +116,32 @@ Outcome code_for_card(const System& facts, const Program& framework, const Devic
     draft.because(say("package.partial-code").with("architectures", join(framework.partial_architectures, " ")),
                   framework.source);
   }
+  // Such a program may keep some kernels for some cards, and have all that this card needs.
+  if (framework.installed && draft.evidence.back().text.key == "package.partial-code") draft.likely({});
   return framework.assumed_architectures ? draft.likely({cause::driver_too_old}) : draft;
+}
+
+// A package may require kernels for some cards, and call them only on those.
+bool is_optional_part(const System& facts, const Program& program) {
+  if (!program.installed || program.known || program.named || !facts.python.distributions) return false;
+  return std::ranges::any_of(*facts.python.distributions,
+                             [&](auto& user) { return requires_program(user, program.name); });
 }
 
 Outcome arch_missing(const System& facts, const Program& framework) {
   const bool has_gpu_code = framework.backend == Backend::cuda || framework.backend == Backend::rocm;
-  const bool only_calls_torch = framework.extends && framework.architectures.empty() && !framework.device_packages;
+  const bool only_calls_torch =
+      framework.extends && framework.architectures.empty() && !framework.device_packages && !framework.unread;
   if (!has_gpu_code || framework.gpu_optional || only_calls_torch) return not_applicable();
   if (!has_card_for(facts, framework).has_value()) return undecided(say("package.cards-unknown"));
   Outcome outcome;
   for (const Device* card : cards_to_run_on(facts, framework)) {
     Outcome one = code_for_card(facts, framework, *card);
     // The default device works, or only an extension's own functions fail.
-    const bool minor = outcome.passed || (framework.extends && framework.name != "torchvision");
+    const bool minor = outcome.passed || (framework.extends && !framework.installed && framework.name != "torchvision");
     for (RawFinding& draft : one.findings) {
       if (minor) draft.as(Severity::warning);
+      if (is_optional_part(facts, framework)) draft.as(Severity::info);
     }
     outcome += one;
   }
@@ -161,13 +174,51 @@ const Device* card_that_needs_newer_ptx(const System& facts, const Program& fram
   return nullptr;
 }
 
-Outcome driver_older_than_build(const System& facts, const Program& framework) {
+bool needs_cuda_here(const System& facts, const Program& framework) {
   if (framework.backend != Backend::cuda || framework.gpu_optional || has_card_for(facts, framework) == false)
+    return false;
+  // No driver helps a program that has nothing for these cards.
+  const auto lacks_code = [&](const std::string& card) {
+    return code_fit(framework.architectures, card) == CodeFit::no_code;
+  };
+  return !framework.installed || facts.target.cards.empty() || !std::ranges::all_of(facts.target.cards, lacks_code);
+}
+
+// A program may ask for a newer driver than its CUDA does.
+Outcome driver_below_least(const System& facts, const Program& program) {
+  if (!program.installed || !program.least_driver || !needs_cuda_here(facts, program)) return not_applicable();
+  const Fact<std::string> driver = driver_version(facts.nvidia);
+  if (!driver) return undecided(driver);
+  const Version least(*program.least_driver);
+  if (Version(*driver) >= least || driver_fit(runtime_of(program), facts.target.cuda_ceiling) == DriverFit::too_old)
+    return pass();
+  // A forward-compatibility library stands in for the driver.
+  if (!uses_only_encoder(program) && cuda_ceiling(Version(*driver)) < facts.target.cuda_ceiling &&
+      cuda_ceiling(least) < facts.target.cuda_ceiling)
+    return pass();
+  const auto worded = [&](const char* key) { return say_of(program, key).with("driver", *program.least_driver); };
+  RawFinding draft = finding_about(facts, program, cause::driver_too_old)
+                         .titled(worded("program.driver-too-old.title"))
+                         .explained(say("program.driver-too-old"))
+                         .because(worded("program.needs-driver"), program.source)
+                         .because(say("driver.version").with("version", *driver), driver)
+                         .fix(install_nvidia_driver(facts, least[0]));
+  return program.version.empty() && program.known ? draft.likely({}) : draft;
+}
+
+Outcome driver_older_than_build(const System& facts, const Program& framework) {
+  if (!needs_cuda_here(facts, framework)) return not_applicable();
+  // It calls only the driver or its framework; or it does not go with that, and another rule says so.
+  const Framework* base = find_framework(facts.frameworks, framework.extends.value_or(""));
+  if (framework.installed &&
+      ((framework.compiles_kernels && !runtime_of(framework) && !framework.installed->compilers) ||
+       (base && built_for_another_runtime(framework, *base))))
     return not_applicable();
   const Version ceiling = facts.target.cuda_ceiling;
   if (!ceiling) return undecided(facts.nvidia.cuda.version);
   const Device* ptx_card = card_that_needs_newer_ptx(facts, framework, ceiling);
-  const DriverFit fit = framework.extends ? DriverFit::full : driver_fit(runtime_of(framework), ceiling);
+  const bool has_runtime_of_base = framework.extends && (!framework.installed || !runtime_of(framework));
+  const DriverFit fit = has_runtime_of_base ? DriverFit::full : driver_fit(runtime_of(framework), ceiling);
   if (fit != DriverFit::too_old && !ptx_card) {
     if (has_trait(framework, Trait::nvvm) && runtime_of(framework) > ceiling)
       return undecided(say_of(framework, "package.needs-jit-linker"));
@@ -188,9 +239,11 @@ Outcome driver_older_than_build(const System& facts, const Program& framework) {
                  framework.line);
   }
   if (framework.assumed_backend) draft.likely({cause::package_cpu_build});
-  // A build needs no root and no reboot, so it comes first where there is one.
+  // A build needs no root and no reboot, so it comes first where the tables show that there is one.
   Remedy build = build_for_the_cards(facts, framework);
   Remedy upgrade = driver_for(facts, needed, ptx_card != nullptr);
+  if (framework.installed)
+    return draft.fix(std::move(upgrade)).fix(in_a_row({say("program.or-keep-driver"), build.text}), build.action);
   if (build.action) {
     draft.fix(std::move(build));
     upgrade.text = in_a_row({say("package.or-keep-build"), upgrade.text});
@@ -201,7 +254,7 @@ Outcome driver_older_than_build(const System& facts, const Program& framework) {
 // It concerns only programs that the user compiles, and nothing says that there are any.
 Outcome driver_older_than_toolkit(const System& facts) {
   const Fact<CudaToolkit>& toolkit = facts.toolkits.active;
-  if (!toolkit || !toolkit->has_nvcc || gpus(facts, Vendor::nvidia).empty() || !facts.programs.empty())
+  if (!toolkit || !toolkit->has_nvcc || gpus(facts, Vendor::nvidia).empty() || has_any_framework(facts))
     return not_applicable();
   const DriverFit fit = driver_fit(Version(toolkit->version), facts.target.cuda_ceiling);
   if (fit == DriverFit::unknown) return undecided(facts.nvidia.cuda.version);
@@ -245,6 +298,7 @@ Outcome toolkit_mismatch(const System& facts, const Program& framework) {
 std::vector<Rule> gpu_code_rules() {
   return {{cause::package_arch_missing, each_program<arch_missing>},
           {cause::driver_too_old, each_program<driver_older_than_build>},
+          {cause::driver_too_old, each_program<driver_below_least>},
           {cause::driver_too_old, driver_older_than_toolkit},
           {cause::toolkit_mismatch, each_program<toolkit_mismatch>}};
 }

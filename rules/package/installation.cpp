@@ -85,6 +85,8 @@ Outcome damaged_files(const System& facts, const Program& framework) {
                   file.path);
     if (const Distribution* owner = owner_of_file(facts, framework, file.path)) owners.push_back(owner);
   }
+  if (framework.installed && !framework.package)
+    return draft.explained(say("program.damaged")).fix(say_of(framework, "program.install-again"));
   return draft.fix(owners.empty() ? install_afresh(facts, framework.name, framework.version)
                                   : install_again(facts, owners));
 }
@@ -125,7 +127,7 @@ Outcome pip_serves_another_python(const System& facts) {
   RawFinding draft = finding(cause::package_wrong_python).about(facts.python, {});
   draft.because(say("package.python-runs").with("python", interpreter(facts)), "PATH");
   draft.because(say("package.pip-serves").with("python", other->executable), other);
-  if (other->frameworks.empty() || !facts.programs.empty()) {
+  if (other->frameworks.empty() || has_any_framework(facts)) {
     // Nothing is amiss yet, and in an environment of uv's this is the normal state.
     if (facts.python.installer.is(Installer::uv)) return pass();
     return draft.as(Severity::info)
@@ -143,14 +145,14 @@ Outcome pip_serves_another_python(const System& facts) {
 }
 
 Outcome built_for_another_python(const System& facts, const Program& framework) {
-  if (!framework.python_version) return not_applicable();
+  if (!framework.python_version || (framework.installed && !framework.package)) return not_applicable();
   if (!facts.python.version) return undecided(facts.python.version);
   if (Version(*framework.python_version) == Version(*facts.python.version).first(2)) return pass();
   return finding_about(facts, framework, cause::package_wrong_python)
       .because(say_of(framework, "package.for-python").with("python", *framework.python_version), framework.source)
       .because(quote("Python " + *facts.python.version), facts.python.version)
       .fix(say("package.leave-foreign-folder").with("folder", dir_name(dir_name(framework.source))))
-      .fix(install_afresh(facts, framework.name, framework.version));
+      .fix(install_afresh(facts, framework.installed ? framework.package->name : framework.name, framework.version));
 }
 
 // As after an upgrade of the system. An image may well lack the interpreter that its venv was made from.

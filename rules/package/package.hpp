@@ -12,6 +12,7 @@ std::vector<Rule> build_rules();
 std::vector<Rule> runtime_rules();
 std::vector<Rule> pairing_rules();
 std::vector<Rule> gpu_code_rules();
+std::vector<Rule> application_rules();
 std::vector<Rule> theano_rules();
 std::vector<Rule> import_test_rules();
 

@@ -2,43 +2,29 @@
 #include <algorithm>
 
 #include "actions/resolver.hpp"
+#include "knowledge/gpu_code.hpp"
 #include "knowledge/packages.hpp"
 #include "rules/causes.hpp"
+#include "rules/package/advice.hpp"
 #include "rules/package/package.hpp"
 #include "rules/package/program.hpp"
+#include "rules/package/requirements.hpp"
 
 namespace gpudoctor {
 namespace {
 
-// Empty if it states none. One requirement may stand several times, once for each platform.
-Strings requirements_on(const Distribution* distribution, std::string_view name) {
-  Strings specifiers;
-  if (!distribution || !distribution->dependencies) return specifiers;
-  for (const Dependency& need : *distribution->dependencies) {
-    if (need.name == name && need.extra.empty() && !need.specifier.empty()) specifiers.push_back(need.specifier);
-  }
-  return specifiers;
-}
-
-bool meets_any(const Strings& specifiers, const auto& version) {
-  return specifiers.empty() ||
-         std::ranges::any_of(specifiers, [&](const std::string& one) { return satisfies(version, one); });
-}
-
-// A build from the very source of 2.6.0 is called 2.6.0a0+git..., and conda-forge numbers its builds as post-releases.
-bool torch_meets(const Strings& specifiers, const std::string& torch) {
-  const PythonVersion version(torch);
-  return is_prerelease(torch) || version.post >= 0 ? meets_any(specifiers, version.release)
-                                                   : meets_any(specifiers, version);
-}
-
 // torch stays, since everything else was installed for it; pinning it makes the installer choose the partner.
 Remedy matching_extension(const System& facts, const Program& extension, const Program& torch) {
+  if (extension.installed && extension.package && torch.package) {
+    if (!meets(requirements_on(facts, extension.package, torch.name), torch.version))
+      return release_that_accepts(*extension.package, *torch.package);
+    if (extension.known) return fitting_build(facts, extension);
+  }
   const Version release = torch_companion(extension.name, Version(torch.version));
   const std::string name = extension.package ? extension.package->name : extension.name;
   const Message text = say_of(extension, "package.install-partner").with("base", cat(torch.name, ' ', torch.version));
   if (!release && extension.name != "xformers")
-    return {say_of(extension, "package.compile-again").with("base", torch.version)};
+    return {say_of(extension, "package.compile-again").with("base", cat(torch.name, ' ', torch.version))};
   // PyPI's 2.11.1 takes any torch from 2.11 on with CUDA 13, and the indexes of some minor releases have no torchaudio.
   if (name == "torchaudio" && release == Version{2, 11} && torch.backend == Backend::cuda &&
       Version(torch.runtime_version.value_or(""))[0] == 13) {
@@ -71,13 +57,12 @@ Strings lacking_from_torch(const Program& extension) {
 }
 
 // Each of these adds evidence, and says whether the pair is sure to fail.
-bool add_release_evidence(RawFinding& draft, const Program& extension, const Program& torch) {
-  const Strings required = requirements_on(extension.package, "torch");
+bool add_release_evidence(RawFinding& draft, const System& facts, const Program& extension, const Program& torch) {
+  const Strings required = requirements_on(facts, extension.package, torch.name);
   // pip compares the distribution's version, which a rebuild may have changed.
-  if (!torch_meets(required, torch.version) &&
-      !(torch.package && torch.package->version.starts_with(torch.version + '.') &&
-        torch_meets(required, torch.package->version))) {
-    draft.because(say_of(extension, "package.requires").with("requirement", "torch" + required.front()),
+  if (!meets(required, torch.version) && !(torch.package && torch.package->version.starts_with(torch.version + '.') &&
+                                           meets(required, torch.package->version))) {
+    draft.because(say_of(extension, "package.requires").with("requirement", torch.name + required.front()),
                   extension.package->dependencies);
     return lower_bound_of(required.front()).first(2) != Version(torch.version).first(2);
   }
@@ -110,7 +95,7 @@ bool add_binary_evidence(RawFinding& draft, const System& facts, const Program& 
 }
 
 Outcome extension_and_torch(const System& facts, const Program& extension) {
-  const Program* torch = extension.extends == "torch" ? find_program(facts, "torch") : nullptr;
+  const Program* torch = find_program(facts, extension.extends.value_or(""));
   if (!torch) return not_applicable();
   if (!Version(torch->version)) return undecided(say_of(*torch, "package.version-unknown"));
   // Then torch is the one to replace, and another rule says so.
@@ -118,32 +103,38 @@ Outcome extension_and_torch(const System& facts, const Program& extension) {
     return not_applicable();
 
   RawFinding draft = finding_about(facts, extension, cause::package_version_mismatch);
-  const bool other_release = add_release_evidence(draft, extension, *torch);
+  const bool other_release = add_release_evidence(draft, facts, extension, *torch);
   const bool other_binary = add_binary_evidence(draft, facts, extension, *torch);
   if (draft.evidence.empty()) return pass();
   if (!other_release && !other_binary) draft.as(Severity::warning);
-  return draft
-      .titled(
-          say_of(extension, "package.mismatch.title").with("base", cat(package_title("torch"), ' ', torch->version)))
+  draft
+      .titled(say_of(extension, "package.mismatch.title")
+                  .with("base", cat(package_title(torch->name), ' ', torch->version)))
       .because(say_of(*torch, "package.installed"), torch->source, torch->line)
       .fix(matching_extension(facts, extension, *torch));
+  const Version cuda(extension.backend == Backend::cuda ? extension.runtime_version.value_or("") : "");
+  if (extension.installed && driver_fit(cuda, facts.target.cuda_ceiling) == DriverFit::too_old)
+    draft.because(say_of(extension, "program.driver-too-old-as-well").with("cuda", facts.target.cuda_ceiling.text()),
+                  facts.nvidia.cuda.version);
+  return draft;
 }
 
-bool jaxlib_serves_jax(const Program& framework, const Distribution& jax, const Distribution& jaxlib) {
+bool jaxlib_serves_jax(const System& facts, const Program& framework, const Distribution& jax,
+                       const Distribution& jaxlib) {
   const Version version = Version(jaxlib.version).first(3);
   const auto stated = framework.settings.find("least_jaxlib");
   const Version least =
       stated == framework.settings.end() ? least_jaxlib(Version(jax.version)) : Version(stated->second);
   if (least && version < least) return false;
   return version <= Version(jax.version).first(3) &&
-         meets_any(requirements_on(&jax, "jaxlib"), Version(jaxlib.version));
+         meets(requirements_on(facts, &jax, "jaxlib"), Version(jaxlib.version).text());
 }
 
 Outcome parts_of_jax(const System& facts, const Program& framework) {
   const Distribution* jax = find_distribution(facts.python, "jax");
   const Distribution* jaxlib = find_distribution(facts.python, "jaxlib");
   if (framework.name != "jax" || !jax || !jaxlib) return not_applicable();
-  bool matched = jaxlib_serves_jax(framework, *jax, *jaxlib);
+  bool matched = jaxlib_serves_jax(facts, framework, *jax, *jaxlib);
   RawFinding draft = finding_about(facts, framework, cause::package_version_mismatch);
   std::string extra;
   for (const Distribution& part : *facts.python.distributions) {
@@ -162,7 +153,7 @@ Outcome parts_of_jax(const System& facts, const Program& framework) {
 
 Outcome numpy_too_new(const System& facts, const Program& framework) {
   const Distribution* numpy = find_distribution(facts.python, "numpy");
-  if (!numpy || !Version(numpy->version)) return not_applicable();
+  if (!numpy || !Version(numpy->version) || framework.installed) return not_applicable();
   for (const Distribution& part : *facts.python.distributions) {
     if (package_of_distribution(part.name) != gpu_package(framework.name)) continue;
     const std::string limit = numpy_limit(part.name, Version(part.version));
@@ -186,6 +177,7 @@ Outcome numpy_too_new(const System& facts, const Program& framework) {
 
 std::vector<Rule> pairing_rules() {
   return {{cause::package_version_mismatch, each_program<extension_and_torch>},
+          {cause::package_version_mismatch, unmet_requirements},
           {cause::package_version_mismatch, each_program<parts_of_jax>},
           {cause::package_version_mismatch, each_program<numpy_too_new>}};
 }

@@ -150,34 +150,60 @@ Answer opens(const Diagnosis& diagnosis, const Device& device, std::string_view 
 
 FrameworkCheck::FrameworkCheck(const Diagnosis& diagnosis, const std::string& name, std::span<const Rule> rules)
     : diagnosis_(diagnosis), framework_(find_framework(diagnosis.facts.frameworks, name)) {
-  if (!framework_) return;
-  Facts alone = diagnosis.facts;
-  alone.frameworks = {*framework_};
-  const System system = resolve(std::move(alone));
+  const System& facts = diagnosis.facts;
+  is_command_ = application(name) && !application(name)->commands.empty();
+  installed_ = find_by(facts.installed(), &InstalledProgram::name, name);
+  if (framework_) {
+    Facts alone = facts;
+    alone.frameworks = {*framework_};
+    alone.programs.clear();
+    judge(resolve(std::move(alone)), {name}, rules);
+  }
+  if (framework_ || !installed_) return;
+  Strings concerned = erased_if(installed_->uses, [&](const std::string& used) {
+    const Program* program = find_program(facts, used);
+    return !program || program->worst != Severity::error;
+  });
+  concerned.insert(concerned.begin(), name);
+  for (const std::string& one : concerned) {
+    const Program* program = find_program(facts, one);
+    if (program && (!framework_ || (framework_->backend == Backend::cpu && !application(name)))) framework_ = program;
+  }
+  if (framework_) judge(facts, concerned, rules);
+}
+
+void FrameworkCheck::judge(const System& system, const Strings& names, std::span<const Rule> rules) {
   for (const Rule& rule : rules) {
     const Outcome outcome = rule.judge(system);
     for (const RawFinding& draft : outcome.findings) {
-      if (draft.framework == name && severity_of(draft) == Severity::error && !has(diagnosis.ignored, draft.id))
+      if (has(names, draft.framework) && severity_of(draft) == Severity::error && !has(diagnosis_.ignored, draft.id))
         errors_.push_back(draft);
     }
     for (const UndecidedReason& doubt : outcome.undecided_reasons) {
-      if (doubt.framework == name && decides_gpu_use(rule.id)) undecided_reasons_.push_back(doubt.reason);
+      if (doubt.framework == names.front() && decides_gpu_use(rule.id)) undecided_reasons_.push_back(doubt.reason);
     }
   }
 }
 
-Answer FrameworkCheck::on(const Device* card) const {
+Answer FrameworkCheck::on(const Device* card, const Version& least) const {
+  if (!framework_ && installed_)
+    return {std::nullopt, installed_->unread ? say("verdict.unread").with("detail", *installed_->unread)
+                                             : say("verdict.no-binaries")};
+  if (!framework_ && is_command_) return {false, say("require.no-command")};
   if (!framework_) {
     const Python& python = diagnosis_.facts.python;
     if (python.executable.is_absent()) return {false, say("require.no-python")};
     if (!python.distributions.is_settled()) return {std::nullopt, why_absent(python.distributions)};
     return {false, say("require.not-installed"), cause_among(diagnosis_, nullptr, cause::package_wrong_python)};
   }
-  const Message found = quote(cat(framework_->name, ' ', framework_->version));
+  const std::string& version = installed_ ? installed_->version : framework_->version;
+  const Message found = quote(trim(cat(installed_ ? installed_->name : framework_->name, ' ', version)));
+  if (least && Version(version) && Version(version) < least) return {false, found};
   for (const RawFinding& error : errors_) {
     if (concerns(error.subject, card))
       return {false, found, cause_among(diagnosis_, card, error.id).value_or(error.id)};
   }
+  if (installed_ && framework_->gpu_optional && framework_->backend == Backend::cpu) return {std::nullopt, found};
   if (framework_->backend == Backend::cpu) return {false, found, cause::package_cpu_build};
   const std::string_view api = api_of(framework_->backend.value_or(Backend::cpu));
   Answer answer = card ? opens(diagnosis_, *card, api) : no_device(diagnosis_, api);
@@ -186,7 +212,7 @@ Answer FrameworkCheck::on(const Device* card) const {
     return {std::nullopt, why_absent(absent(Absence::untrusted, framework_->trial->error.value_or("")))};
   if (framework_->trial) return {framework_->trial->result == ImportResult::ran_on_gpu, found};
   if (!undecided_reasons_.empty()) return {std::nullopt, undecided_reasons_.front()};
-  if (!framework_->backend || framework_->unread) return {std::nullopt, found};
+  if (!framework_->backend || framework_->unread || (least && !Version(version))) return {std::nullopt, found};
   return {true, found};
 }
 

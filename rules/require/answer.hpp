@@ -17,16 +17,20 @@ Answer opens(const Diagnosis& diagnosis, const Device& device, std::string_view 
 // The reason why the machine has no device to offer.
 Answer no_device(const Diagnosis& diagnosis, std::string_view api = {});
 
-// What the rules say of one framework, with the others left aside.
+// What the rules say of one framework or other program, with the others left aside.
 class FrameworkCheck {
  public:
   FrameworkCheck(const Diagnosis& diagnosis, const std::string& name, std::span<const Rule> rules);
   // `card` is null on a machine without one.
-  Answer on(const Device* card) const;
+  Answer on(const Device* card, const Version& least = {}) const;
 
  private:
+  void judge(const System& system, const Strings& names, std::span<const Rule> rules);
+
   const Diagnosis& diagnosis_;
   const Framework* framework_;
+  const InstalledProgram* installed_ = nullptr;
+  bool is_command_ = false;
   std::vector<RawFinding> errors_;
   std::vector<Message> undecided_reasons_;
 };

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "engine/programs.hpp"
 #include "knowledge/nvidia.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/remedies.hpp"
@@ -211,7 +212,7 @@ double nominal_gib(std::int64_t reported_bytes) {
 
 void judge_requirements(Report& report, const std::vector<Demand>& demands, std::span<const Rule> rules,
                         Language language) {
-  const System facts = resolve(report.facts);
+  const System facts = resolve_with_best_builds(report.facts, rules);
   const Diagnosis diagnosis{facts, report.findings, report.ignored};
   const std::vector<const Device*> candidates = candidates_for(facts, demands);
   std::vector<Answers> cards(candidates.size());
@@ -219,7 +220,8 @@ void judge_requirements(Report& report, const std::vector<Demand>& demands, std:
     std::optional<FrameworkCheck> framework;
     if (demand.need == Need::framework) framework.emplace(diagnosis, demand.framework, rules);
     for (std::size_t i = 0; i < cards.size(); ++i) {
-      cards[i].push_back(framework ? framework->on(candidates[i]) : card_answer(diagnosis, candidates[i], demand));
+      cards[i].push_back(framework ? framework->on(candidates[i], demand.version)
+                                   : card_answer(diagnosis, candidates[i], demand));
       if (demand.need == Need::rocm && cards[i].back().met == true)
         cards[i].back() = rocm_answer(diagnosis, *candidates[i], rules);
     }

@@ -10,9 +10,9 @@ GPUDOCTOR_ENUM(Need, gpu, cuda, rocm, opencl, fp64, gpus, cuda_version, driver, 
 struct Demand {
   std::string expression;  // as typed
   Need need = Need::gpu;
-  Version version = {};        // cuda_version, driver, compute
+  Version version = {};        // cuda_version, driver, compute, framework
   double amount = 0;           // gpus; vram in GiB; fp32 in GFLOP/s
-  std::string framework = {};  // as imported
+  std::string framework = {};  // as imported, or another program
 };
 
 // Fills `report.requirements`, and sets its status by them alone. One GPU must meet all that concern a card.

@@ -5,7 +5,9 @@
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/driver/packages.hpp"
+#include "rules/package/program.hpp"
 #include "rules/rules.hpp"
+#include "rules/toolkit/triton.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -153,7 +155,9 @@ Outcome cannot_target_card(const System& facts) {
 std::vector<Rule> toolkit_rules() {
   return {{cause::toolkit_missing, compiler_missing},
           {cause::toolkit_host_compiler, host_compiler_too_new},
-          {cause::toolkit_arch_unsupported, cannot_target_card}};
+          {cause::toolkit_arch_unsupported, cannot_target_card},
+          {cause::toolkit_missing, each_program<lacks_host_tools>},
+          {cause::toolkit_arch_unsupported, each_program<ptxas_older_than_card>}};
 }
 
 }  // namespace gpudoctor

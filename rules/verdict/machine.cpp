@@ -7,12 +7,11 @@
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/package/program.hpp"
+#include "rules/verdict/software.hpp"
 #include "rules/verdict/verdict.hpp"
 
 namespace gpudoctor {
 namespace {
-
-using Cards = std::vector<const Device*>;
 
 // The kernel log needs root, as do some of NVML's queries. Under WSL and on a Jetson, NVML is only partly there.
 bool is_optional(const System& facts, const Origin& fact) {
@@ -23,6 +22,7 @@ bool is_optional(const System& facts, const Origin& fact) {
 
 // Nothing runs in an image. There an NVIDIA card counts when its driver holds it, and has its libraries.
 bool is_ready(const System& facts, const Device& card) {
+  if (facts.only_services_named && facts.known.drivers_asked && kfd_view(facts, card)) return true;
   if (facts.known.drivers_asked || card.vendor != Vendor::nvidia) return card.usable;
   const PciGpu* on_bus = pci_view(facts, card);
   return on_bus && on_bus->driver.is("nvidia") && !real_libcudas(facts).empty() && facts.nvidia.module_version;
@@ -84,90 +84,20 @@ std::optional<Message> blocked_check(const Diagnosis& diagnosis) {
       // An OpenCL driver that root may not load matters to a card that needs it, as above, and to its programs.
       if (open.id.starts_with("opencl.") && doubt.missing.absence == Absence::untrusted && !opencl_user(facts))
         continue;
+      // That one is listed as not checked.
+      if (const Program* program = find_program(facts, doubt.framework);
+          program && program->installed && !program->named)
+        continue;
       if (is_unreadable(doubt.missing) && !is_optional(facts, doubt.missing)) return doubt.reason;
     }
   }
   return unfinished_kernels(facts);
 }
 
-std::optional<Message> why_undecided(const Diagnosis& diagnosis, const Program& framework) {
-  for (const auto& [id, outcome] : diagnosis.outcomes) {
-    for (const UndecidedReason& doubt : outcome.undecided_reasons) {
-      if (doubt.framework == framework.name && decides_gpu_use(id) && !has(diagnosis.ignored, id)) return doubt.reason;
-    }
-  }
-  if (framework.unread) return say("package.unread").with("detail", *framework.unread);
-  if (framework.backend || framework.extends) return std::nullopt;
-  return say_of(framework, "package.backend-unknown");
-}
-
-// An ignored cause may still keep a framework from the GPU.
-bool has_fault(const Diagnosis& diagnosis, const Program& framework) {
-  return std::ranges::any_of(diagnosis.outcomes, [&](const auto& entry) {
-    return std::ranges::any_of(entry.second.findings, [&](const RawFinding& draft) {
-      return draft.framework == framework.name && draft.severity != Severity::info;
-    });
-  });
-}
-
-// The GPU programs of a machine, by what is known of each.
-struct Software {
-  Strings found;
-  Strings working;
-  Cards cards;  // that the working ones can use
-  std::optional<Message> doubt;
-  std::vector<Verdict::Unjudged> not_checked;
-};
-
-void add_framework(Software& software, const Diagnosis& diagnosis, const Program& framework, const Cards& ready) {
-  const auto doubt = why_undecided(diagnosis, framework);
-  if (doubt) software.not_checked.push_back({framework.name, framework.version, *doubt});
-  if (framework.extends) return;
-  const std::string title(trim(cat(package_title(framework.name), ' ', split(framework.version, '+').front())));
-  software.found.push_back(title);
-  if (framework.gpu_optional) return;
-  if (doubt && !software.doubt) software.doubt = doubt;
-  if (doubt || framework.backend == Backend::cpu || has_fault(diagnosis, framework)) return;
-  const std::string_view api = api_of(framework.backend.value_or(Backend::cpu));
-  for (const Device* card : ready) {
-    if (vendor_of_backend(framework.backend).value_or(card->vendor) != card->vendor) continue;
-    if (diagnosis.facts.known.drivers_asked && !api.empty() && !has(card->apis, api)) continue;
-    add_once(software.working, title);
-    if (std::ranges::find(software.cards, card) == software.cards.end()) software.cards.push_back(card);
-  }
-}
-
-Software software_of(const Diagnosis& diagnosis, const Cards& ready) {
-  const System& facts = diagnosis.facts;
-  Software software;
-  for (const Program& framework : facts.programs) add_framework(software, diagnosis, framework, ready);
-  for (const Distribution& package : facts.python.distributions.value_or({})) {
-    if (is_unjudged_gpu_software(package.name))
-      software.not_checked.push_back({package.name, package.version, say("verdict.no-check")});
-  }
-  for (const std::string& name : facts.unread_programs)
-    software.not_checked.push_back({name, "", say("verdict.no-check")});
-  for (const ProjectEnvironment& other : facts.python.unread_environments) {
-    for (const Distribution& package : other.frameworks)
-      software.not_checked.push_back(
-          {package.name, package.version, say("verdict.other-environment").with("path", shell_quote(other.prefix))});
-  }
-  return software;
-}
-
-std::optional<Message> scope_of(const Python& python, const Software& software) {
-  if (python.executable.is_absent()) return say("verdict.no-python");
-  if (!python.executable || !python.distributions) return std::nullopt;
-  const char* key = !software.found.empty()        ? "verdict.found"
-                    : software.not_checked.empty() ? "verdict.no-program"
-                                                   : "verdict.no-judged-program";
-  return say(key).with("python", *python.executable).with("programs", join(software.found, ", "));
-}
-
 Message what_works(const System& facts, const Cards& ready, const Software& software) {
   const auto scope = scope_of(facts.python, software);
   if (facts.known.drivers_asked && !software.working.empty()) {
-    return say("verdict.programs-work")
+    return say(software.python_works ? "verdict.programs-work" : "verdict.native-programs-work")
         .with("programs", join(software.working, ", "))
         .with("cards", names_of(software.cards))
         .with("python", facts.python.executable.value_or("?"));
@@ -175,7 +105,7 @@ Message what_works(const System& facts, const Cards& ready, const Software& soft
   Message cards = !facts.known.drivers_asked ? say("verdict.files-fit").with("cards", names_of(ready))
                   : ready.size() > 1         ? say("verdict.gpus-work").with("count", ready.size())
                                              : say("verdict.gpu-works");
-  if (facts.known.drivers_asked && !software.found.empty())
+  if (facts.known.drivers_asked && !software.found.empty() && software.found_native.empty())
     return in_a_row({cards, say("verdict.none-uses-it").with("python", facts.python.executable.value_or("?"))});
   return scope ? in_a_row({cards, *scope}) : cards;
 }

@@ -2,8 +2,11 @@
 #include <array>
 
 #include "rules/causes.hpp"
+#include "rules/package/advice.hpp"
+#include "rules/package/program.hpp"
 #include "rules/rules.hpp"
 #include "rules/workload/cards.hpp"
+#include "rules/workload/server.hpp"
 #include "rules/workload/stall.hpp"
 
 namespace gpudoctor {
@@ -52,7 +55,7 @@ Outcome stalled_by(const System& facts) {
   if (!facts.workload) return not_applicable();
   const Workload& job = *facts.workload;
   if (auto obstacle = obstacle_to_verdict(job)) return *obstacle;
-  if (!job.gpu_worked) return not_applicable();
+  if (!job.gpu_worked || is_server(job)) return not_applicable();
   if (const auto stall = worst_stall(job)) {
     const RawFinding draft = describe_stall(facts, *stall);
     return draft.id == stall_causes[index] ? draft : not_applicable();
@@ -71,8 +74,13 @@ void cite_cpu_work(RawFinding& draft, const Workload& job) {
     draft.because(say("workload.site").with("share", whole_percent(site.share)).with("function", site.function),
                   cat(site.file, ':', site.line));
   }
-  if (rank.framework != "torch")
+  if (const Application* known = program_of(job)) {
+    draft.titled(say("workload.server-on-cpu.title").with("package", known->title))
+        .explained(say("workload.program-on-cpu"))
+        .fix(use_the_gpu(*known));
+  } else if (rank.framework != "torch") {
     draft.fix(say(rank.framework == "tensorflow" ? "workload.fix-cpu-tf" : "workload.fix-cpu"));
+  }
 }
 
 Outcome runs_on_cpu(const System& facts) {
@@ -86,12 +94,15 @@ Outcome runs_on_cpu(const System& facts) {
   if (!ended && job.contact >= GpuContact::inferred && input_share(rank) > 0.5)
     return undecided(say("workload.still-preparing"));
   if (job.machine.job_cores.value_or(0) + rank.load.main_queued.value_or(0) < working_cores)
-    return undecided(say("workload.asleep"));
+    return undecided(say(is_server(job) ? "workload.server-idle" : "workload.asleep"));
   // Another user's libraries and files cannot be seen, and nor can every vendor's load.
   if (!rank.inspected && job.contact == GpuContact::none) return undecided(say("workload.not-ours"));
   RawFinding draft = finding(cause::workload_on_cpu);
   cite_cpu_work(draft, job);
   const bool cannot_start_later = ended || (rank.framework == "torch" && !rank.framework_has_gpu_code);
+  // It may also be reading a model in.
+  if (is_server(job))
+    return job.contact >= GpuContact::inferred ? draft.likely({cause::memory_partial_offload}) : draft;
   if (job.contact >= GpuContact::inferred) return draft.likely({cause::workload_too_small, cause::workload_host_bound});
   return cannot_start_later ? draft : draft.because(say("workload.may-start"), "").likely({});
 }
@@ -110,6 +121,9 @@ std::vector<Rule> workload_rules() {
           {stall_causes[2], stalled_by<2>},
           {stall_causes[3], stalled_by<3>},
           {cause::workload_on_cpu, runs_on_cpu},
+          {cause::workload_on_cpu, each_program<server_fell_back>},
+          {cause::memory_partial_offload, each_program<server_split_model>},
+          {cause::memory_partial_offload, at_steady_state<judge_split>},
           {cause::workload_gpu_shared, at_steady_state<judge_sharing>},
           {cause::workload_gpus_unused, at_steady_state<judge_unused_gpus>},
           {cause::workload_memory_pressure, at_steady_state<judge_memory_pressure>},

@@ -21,6 +21,7 @@ struct Installation {
   Strings conda = {};
   std::string conda_cuda = {};  // the CUDA version to solve for, on a machine that has no driver to tell conda
   std::string links = {};       // a page of wheels, for packages that no index has
+  bool from_source = false;     // compiled now, and not taken from a wheel or a cache
 
   // Sets `index` or `links` for a build that PyPI lacks.
   void take_from(const Build& build) { (build.uses_system_rocm() ? links : index) = build.index; }
@@ -60,7 +61,7 @@ struct ShellLine {
   std::string text;
 };
 
-// Writes one line to a file of the system.
+// Writes a line or a few to a file.
 struct WriteFile {
   std::string path;
   std::string line;

@@ -24,11 +24,11 @@ const Distribution* installed_as(const System& facts, const std::string& name) {
   return found ? found : find_distribution(facts.python, conda_name(name));
 }
 
-Strings conda_call(const System& facts, const std::string& verb) {
+Strings conda_call(const System& facts, const std::string& verb, const std::optional<std::string>& prefix) {
   const Fact<std::string> mamba = variable(facts, "MAMBA_EXE");
   const bool only_mamba = mamba && !variable(facts, "CONDA_EXE");
   Strings call = {only_mamba ? *mamba : "conda", verb, "-y"};
-  if (facts.python.prefix) call.insert(call.end(), {"-p", *facts.python.prefix});
+  if (prefix) call.insert(call.end(), {"-p", *prefix});
   return call;
 }
 
@@ -57,7 +57,7 @@ Action removal_steps(const System& facts, const Strings& names, bool conda_repla
   if (!by_pip.empty()) steps = installer_call(pip_call(facts, interpreter(facts), "uninstall"), by_pip);
   if (by_conda.empty() || conda_replaces_its_own) return steps;
   by_conda.insert(by_conda.begin(), "--force");
-  return steps + installer_call(conda_call(facts, "remove"), by_conda);
+  return steps + installer_call(conda_call(facts, "remove", facts.python.prefix.value), by_conda);
 }
 
 // Its credentials were taken out, or its host was redacted.
@@ -81,6 +81,8 @@ Action pip_install_step(const System& facts, const std::string& python, const In
   Strings call = pip_call(facts, python, "install");
   if (installation.reinstall) call.emplace_back("--force-reinstall");
   if (installation.no_dependencies) call.emplace_back("--no-deps");
+  if (installation.from_source)
+    call.insert(call.end(), {"--no-cache-dir", "--no-binary", name_in(installation.install.front())});
   call.insert(call.end(), installation.install.begin(), installation.install.end());
   Invocation pip{call};
   add_indexes(pip, facts, installation);
@@ -88,7 +90,7 @@ Action pip_install_step(const System& facts, const std::string& python, const In
 }
 
 Action conda_install_step(const System& facts, const Installation& installation) {
-  Strings call = conda_call(facts, "install");
+  Strings call = conda_call(facts, "install", facts.python.prefix.value);
   call.insert(call.end(), {"-c", "conda-forge"});
   if (installation.reinstall) call.emplace_back("--force-reinstall");
   call.insert(call.end(), installation.conda.begin(), installation.conda.end());
@@ -114,6 +116,12 @@ Action steps_in_new_environment(const System& facts, Installation installation) 
 }
 
 }  // namespace
+
+Action install_from_conda(const System& facts, const std::string& prefix, const Strings& specifications) {
+  Strings call = conda_call(facts, "install", prefix);
+  call.insert(call.end(), {"-c", "conda-forge"});
+  return installer_call(call, specifications);
+}
 
 std::string interpreter(const System& facts) { return facts.python.executable.value_or("python"); }
 

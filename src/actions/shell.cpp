@@ -73,7 +73,10 @@ struct StepWriter {
   std::string operator()(const ShellLine& line) const { return cat(sudo, line.text); }
 
   std::string operator()(const WriteFile& file) const {
-    return cat("echo ", shell_quote(file.line), " | ", sudo, file.append ? "tee -a " : "tee ", shell_quote(file.path));
+    Strings quoted = lines(file.line);
+    for (std::string& line : quoted) line = shell_quote(line);
+    return cat(quoted.size() > 1 ? "printf '%s\\n' " : "echo ", join(quoted, " "), " | ", sudo,
+               file.append ? "tee -a " : "tee ", shell_quote(file.path));
   }
 };
 

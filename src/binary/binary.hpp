@@ -1,6 +1,7 @@
 // A program or a shared library as the loader sees it, whatever its format. Only headers and tables are read.
 #pragma once
 
+#include "base/pattern.hpp"
 #include "os/host.hpp"
 
 namespace gpudoctor {
@@ -41,16 +42,22 @@ struct Binary {
 // Two names with one hash make a missing symbol look present, which errs towards silence.
 std::uint32_t symbol_hash(std::string_view name);
 
+// `outline` leaves out the symbols and their versions, which take most of the time.
+enum class Depth { outline, symbols };
+
 // `failed`, with the reason, for a file that no loader would take; `unsupported` for a format that is not read.
-Fact<Binary> read_binary(const File& file);
-Fact<Binary> read_binary(const Host& host, const std::string& path);
+Fact<Binary> read_binary(const File& file, Depth depth = Depth::symbols);
+Fact<Binary> read_binary(const Host& host, const std::string& path, Depth depth = Depth::symbols);
+
+// The first group of each match among the file's constant texts, once each. A text ends in a NUL.
+Strings find_constants(const File& file, const Binary& binary, const Pattern& pattern, std::size_t most_texts = 1024);
 
 // Reads a little-endian ELF file of either word size. Throws Malformed.
-Binary read_elf(const File& file);
+Binary read_elf(const File& file, Depth depth = Depth::symbols);
 // The processor, as Binary::machine names it, from the header alone.
 std::optional<std::string> elf_machine(const File& file);
 
 // Reads a Windows program or DLL of either word size. What it loads on first use is left out. Throws Malformed.
-Binary read_pe(const File& file);
+Binary read_pe(const File& file, Depth depth = Depth::symbols);
 
 }  // namespace gpudoctor

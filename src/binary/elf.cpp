@@ -36,16 +36,18 @@ class ElfReader {
     if (header_.size() < 40 + 3 * word_) throw Malformed("the file is cut short");
   }
 
-  Binary read() {
+  Binary read(Depth depth) {
     binary_.bits = static_cast<int>(word_ * 8);
     binary_.machine = elf_machine_name(header_);
     read_segments();
     if (const auto table = table_at(tag_strings)) {
       StringTable strings(file_, *table);
       read_names(strings);
-      read_version_needs(strings);
-      read_version_definitions(strings);
-      read_symbols(strings);
+      if (depth == Depth::symbols) {
+        read_version_needs(strings);
+        read_version_definitions(strings);
+        read_symbols(strings);
+      }
     }
     try {
       read_sections();
@@ -140,6 +142,19 @@ class ElfReader {
     });
   }
 
+  // The hash table of a file that exports nothing, as many executables do, does not say how many symbols there are.
+  std::uint64_t symbols_by_section() const {
+    constexpr std::uint64_t dynamic_symbols = 11;
+    const std::uint64_t size = header_half(2);
+    const std::string table = file_.read(static_cast<std::int64_t>(word(header_, 24 + 2 * word_)),
+                                         std::min<std::uint64_t>(size * header_half(3), 1 << 20));
+    for (std::size_t at = 0; size >= 8 + 4 * word_ && at + size <= table.size(); at += size) {
+      if (number_at(table, at + 4, 4) == dynamic_symbols && word(table, at + 8 + 2 * word_) == table_at(tag_symbols))
+        return word(table, at + 8 + 3 * word_) / (word_ == 8 ? 24 : 16);
+    }
+    return 0;
+  }
+
   // Returns how many symbols come before the hashed ones: the imports are among those.
   std::uint64_t read_gnu_hash(std::uint64_t offset) {
     const std::string header = read_exactly(file_, offset, 16);
@@ -148,7 +163,8 @@ class ElfReader {
     const std::string buckets = read_exactly(file_, buckets_at, 4 * number_at(header, 0, 4));
     std::uint64_t last_chain = 0;
     for (std::size_t at = 0; at < buckets.size(); at += 4) last_chain = std::max(last_chain, number_at(buckets, at, 4));
-    if (last_chain == 0 || last_chain < unhashed) return unhashed;
+    if (last_chain == 0) return std::max(unhashed, symbols_by_section());
+    if (last_chain < unhashed) return unhashed;
 
     const std::uint64_t chains_at = buckets_at + buckets.size();
     const std::string chains = read_exactly(file_, chains_at, 4 * (last_chain - unhashed));
@@ -213,7 +229,7 @@ class ElfReader {
 
 }  // namespace
 
-Binary read_elf(const File& file) { return ElfReader(file).read(); }
+Binary read_elf(const File& file, Depth depth) { return ElfReader(file).read(depth); }
 
 std::optional<std::string> elf_machine(const File& file) {
   constexpr std::size_t through_machine = 20;

@@ -24,16 +24,22 @@ bool target_precedes(const std::string& left, const std::string& right) {
   return key(left) < key(right);
 }
 
+// PE files cut the names to eight letters.
+bool is_nvidias(const BinarySection& section) { return section.name.starts_with(".nv_fatb"); }
+bool is_hips(const BinarySection& section) { return section.name == ".hip_fatbin" || section.name == ".hip_fat"; }
+
 }  // namespace
+
+bool has_nvidia_code(const Binary& binary) { return std::ranges::any_of(binary.sections, is_nvidias); }
+bool has_hip_code(const Binary& binary) { return std::ranges::any_of(binary.sections, is_hips); }
 
 Fact<std::vector<GpuUnit>> read_gpu_units(const File& file, const Binary& binary) {
   if (binary.sections.empty()) return absent(Absence::failed, {}, "the table of sections is missing");
   std::vector<GpuUnit> units;
   try {
     for (const BinarySection& section : binary.sections) {
-      // PE files cut the names to eight letters.
-      const bool nvidia = section.name.starts_with(".nv_fatb");
-      if (!nvidia && section.name != ".hip_fatbin" && section.name != ".hip_fat") continue;
+      const bool nvidia = is_nvidias(section);
+      if (!nvidia && !is_hips(section)) continue;
       if (!lies_within(section.offset, section.size, file.size())) throw Malformed("the GPU code is cut short");
       append(units, nvidia ? read_nvidia_units(file, section) : read_hip_units(file, section));
     }
@@ -69,6 +75,8 @@ GpuTargets summarise_targets(const std::vector<GpuUnit>& units) {
     }
   }
   GpuTargets targets;
+  const auto is_packed = [](const GpuUnit& unit) { return !unit.empty() && unit.front().zstd; };
+  targets.zstd = 2 * std::ranges::count_if(units, is_packed) > std::ssize(units);
   for (const auto& [target, tally] : tallies) {
     const bool supported = 2 * tally.units >= most && tally.units > 0;
     (supported ? targets.supported : targets.partial).push_back(target);

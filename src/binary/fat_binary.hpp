@@ -11,6 +11,7 @@ struct GpuImage {
   std::string target;      // sm_86, sm_90a, compute_120, gfx90a:xnack-
   std::uint64_t size = 0;  // uncompressed
   Version ptx_isa = {};
+  bool zstd = false;
 };
 
 // The images of one source file.
@@ -19,6 +20,8 @@ using GpuUnit = std::vector<GpuImage>;
 // Empty for a library without GPU code; `failed` when that code is corrupt or of an unknown version.
 Fact<std::vector<GpuUnit>> read_gpu_units(const File& file, const Binary& binary);
 
+bool has_nvidia_code(const Binary& binary);
+bool has_hip_code(const Binary& binary);
 // Whether its GPU code was moved out into .kpack archives, which leaves the section empty.
 bool has_code_in_kpacks(const Binary& binary);
 
@@ -28,8 +31,9 @@ std::vector<GpuUnit> read_hip_units(const File& file, const BinarySection& secti
 
 struct GpuTargets {
   Strings supported;
-  Strings partial;  // only a few kernels have them
-  Version ptx_isa;  // the newest among the supported PTX
+  Strings partial;    // only a few kernels have them
+  Version ptx_isa;    // the newest among the supported PTX
+  bool zstd = false;  // most of the code is packed with it, which drivers unpack from CUDA 12.4 on
 };
 
 GpuTargets summarise_targets(const std::vector<GpuUnit>& units);

@@ -68,6 +68,9 @@ class Loader {
   // By soname, or by a name that it was asked for.
   std::shared_ptr<const Module> mapped(const std::string& name) const;
 
+  // The modules stay in the order in which they were mapped.
+  const std::vector<std::shared_ptr<const Module>>& modules() const { return modules_; }
+
   // The imports of these modules that nothing mapped exports.
   std::map<const Module*, std::vector<ImportedSymbol>> unresolved(const std::vector<const Module*>& modules) const;
 

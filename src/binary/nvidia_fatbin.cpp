@@ -20,6 +20,7 @@ std::optional<GpuImage> image_of_entry(std::string_view header) {
   const std::uint64_t unpacked = header.size() >= 0x40 ? number_at(header, 0x38, 8) : 0;
   GpuImage image{cat(kind == ptx ? "compute_" : "sm_", capability, suffix),
                  unpacked != 0 ? unpacked : number_at(header, 8, 8)};
+  image.zstd = (flags & 0x8000) != 0;
   if (kind == ptx) {
     image.ptx_isa = {static_cast<int>(number_at(header, 0x1a, 2)), static_cast<int>(number_at(header, 0x18, 2))};
   }

@@ -18,9 +18,10 @@ class PeReader {
  public:
   explicit PeReader(const File& file) : file_(file), strings_(file, 0) {}
 
-  Binary read() {
+  Binary read(Depth depth) {
     read_headers();
-    read_imports();
+    read_imports(depth);
+    if (depth == Depth::outline) return std::move(binary_);
     read_exports();
     try {
       read_file_version();
@@ -71,7 +72,7 @@ class PeReader {
     return address == 0 ? std::nullopt : std::optional(offset_of(address));
   }
 
-  void read_imports() {
+  void read_imports(Depth depth) {
     const auto table = table_at(directory_imports);
     for (std::size_t index = 0; table; ++index) {
       const std::string entry = read_exactly(file_, *table + 20 * index, 20);
@@ -84,7 +85,8 @@ class PeReader {
       if (name.starts_with("api-") || name.starts_with("ext-")) continue;
       add_once(binary_.needed, library);
       const std::uint64_t names = number_at(entry, 0, 4);
-      read_imported_names(library, offset_of(names != 0 ? names : number_at(entry, 16, 4)));
+      if (depth == Depth::symbols)
+        read_imported_names(library, offset_of(names != 0 ? names : number_at(entry, 16, 4)));
     }
   }
 
@@ -147,6 +149,6 @@ class PeReader {
 
 }  // namespace
 
-Binary read_pe(const File& file) { return PeReader(file).read(); }
+Binary read_pe(const File& file, Depth depth) { return PeReader(file).read(depth); }
 
 }  // namespace gpudoctor

@@ -17,6 +17,8 @@ Option python_option(std::optional<std::string>& interpreter) {
 
 std::vector<Option> CheckOptions::options() {
   return {python_option(probe_options.interpreter),
+          {"--program", "NAME", "Judge this command, package, file or folder, such as ollama; repeatable",
+           &probe_options.programs},
           {"--no-kernels", "", "Create no context and launch nothing", &no_kernels},
           {"--deep", "", "Also import each framework and run one operation on the GPU", &probe_options.deep},
           timeout_option(probe_options.timeout),

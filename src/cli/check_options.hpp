@@ -15,7 +15,7 @@ struct CheckOptions {
   bool no_kernels = false;
   Strings ignored;
 
-  // --python, --no-kernels, --deep, --timeout and --root.
+  // --python, --program, --no-kernels, --deep, --timeout and --root.
   std::vector<Option> options();
   Facts collect_facts() const;
   Report run(const std::string& command, Language language) const;

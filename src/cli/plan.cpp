@@ -103,7 +103,8 @@ class PlanCommand : public Command {
     return check_options_.collect_facts();
   }
 
-  CheckOptions check_options_{.probe_options = {.slow_apis = false, .toolkits = false, .kernels = false}};
+  CheckOptions check_options_{
+      .probe_options = {.slow_apis = false, .toolkits = false, .kernels = false, .look_for_programs = false}};
   std::optional<std::string> package_;
   Strings cards_;
   std::optional<std::string> driver_;

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/pattern.hpp"
+#include "knowledge/applications.hpp"
 #include "knowledge/frameworks.hpp"
 #include "rules/rules.hpp"
 
@@ -48,6 +49,9 @@ std::optional<Demand> read_bound(Demand demand, const DemandForm& form, const st
   return demand.version.size() > most_parts || lacks_dot ? std::nullopt : std::optional(demand);
 }
 
+// One that is known by its folder has no name to be found by.
+bool can_be_required(const Application& known) { return !known.commands.empty() || !known.distributions.empty(); }
+
 std::string suggestion_for(const std::string& name, bool has_bound) {
   Strings names;
   Strings spellings;
@@ -58,6 +62,11 @@ std::string suggestion_for(const std::string& name, bool has_bound) {
   for (const std::string& package : package_names()) {
     names.push_back(package);
     spellings.push_back(package);
+  }
+  for (const Application& known : applications()) {
+    if (!can_be_required(known)) continue;
+    names.push_back(known.name);
+    spellings.push_back(known.name);
   }
   const auto guess = closest_name(name == "gpu" && has_bound ? "gpus" : name, names);
   if (!guess) return "the requirements are " + join(spellings, ", ");
@@ -71,8 +80,8 @@ std::string suggestion_for(const std::string& name, bool has_bound) {
 }  // namespace
 
 Demand parse_demand(const std::string& expression) {
-  static const Pattern syntax(R"(^\s*([\w-]+)\s*(?:>=\s*(\d{1,9}(?:\.\d{1,9})*)\s*([a-z/]*))?\s*$)");
-  static const Pattern first_word(R"(^\s*([\w-]*))");
+  static const Pattern syntax(R"(^\s*([\w.-]+)\s*(?:>=\s*(\d{1,9}(?:\.\d{1,9})*)\s*([a-z/]*))?\s*$)");
+  static const Pattern first_word(R"(^\s*([\w.-]*))");
   const std::string text = lower(expression);
   const std::string name = first_word.capture(text).value_or("");
   if (const auto parts = syntax.search(text)) {
@@ -81,7 +90,9 @@ Demand parse_demand(const std::string& expression) {
       if (demand) return *demand;
     }
     const GpuPackage* package = package_named(name);
-    if (package && parts->at(2).empty()) return {expression, Need::framework, {}, 0, package->name};
+    const Application* known = application_named(name);
+    if ((package || (known && can_be_required(*known))) && parts->at(3).empty())
+      return {expression, Need::framework, Version(parts->at(2)), 0, package ? package->name : known->name};
   }
   throw InputError(cat("unknown requirement '", expression, "'; ", suggestion_for(name, trim(text) != name)));
 }
@@ -94,15 +105,26 @@ Report examine_for(const Strings& expressions, CheckOptions check_options, Langu
         demands, [&](const Demand& demand) { return std::ranges::find(needs, demand.need) != needs.end(); });
   };
   ProbeOptions& probe_options = check_options.probe_options;
-  probe_options.toolkits = any_of({Need::framework});
-  probe_options.python = any_of({Need::framework, Need::rocm});
+  const bool has_named = !probe_options.programs.empty();
+  const auto is_for_application = [](const Demand& demand) { return application(demand.framework) != nullptr; };
+  for (const Demand& demand :
+       has_named || std::ranges::any_of(demands, is_for_application) ? demands : std::vector<Demand>{}) {
+    if (demand.need == Need::framework) probe_options.optional_programs.push_back(demand.framework);
+  }
+  probe_options.look_for_programs = false;
+  probe_options.toolkits = has_named || any_of({Need::framework});
+  probe_options.python = has_named || any_of({Need::framework, Need::rocm});
   probe_options.deep = probe_options.deep && probe_options.toolkits;
   probe_options.kernels = any_of({Need::fp32});
   probe_options.slow_apis = check_options.root || any_of({Need::opencl, Need::fp32});
 
   const auto examine = [&] {
     Report report = check_options.run("check", language);
-    judge_requirements(report, demands, all_rules().rules, language);
+    std::vector<Demand> all = demands;
+    for (const std::string& name : report.facts.named_programs) {
+      if (!find_by(all, &Demand::framework, name)) all.push_back({name, Need::framework, {}, 0, name});
+    }
+    judge_requirements(report, all, all_rules().rules, language);
     return report;
   };
   Report report = examine();

@@ -32,6 +32,8 @@ std::string fill(std::string_view text, const Message& message) {
       piece = value;
       taken = name.size() + 2;
     }
+    // An unknown version leaves no gap.
+    if (piece.empty() && result.ends_with(' ')) result.pop_back();
     result += piece;
     text.remove_prefix(taken);
   }
@@ -47,6 +49,10 @@ std::string word(const Message& message, Language language) {
     text += word(next, language);
   }
   return text;
+}
+
+bool has_words(std::string_view key) {
+  return std::ranges::binary_search(words_records(), key, {}, &WordsRecord::name);
 }
 
 bool is_cause(std::string_view id) { return std::ranges::binary_search(cause_records(), id, {}, &CauseRecord::name); }

@@ -9,6 +9,7 @@ namespace gpudoctor {
 GPUDOCTOR_ENUM(Language, en, zh)
 
 std::string word(const Message& message, Language language);
+bool has_words(std::string_view key);
 
 Strings cause_ids();
 bool is_cause(std::string_view id);

@@ -5,6 +5,7 @@
 
 #include "actions/shell.hpp"
 #include "engine/notes.hpp"
+#include "engine/programs.hpp"
 #include "engine/proposals.hpp"
 #include "engine/roots.hpp"
 
@@ -51,7 +52,8 @@ void conclude(Report& report, const Verdict& verdict, Language language) {
 Judgement judge(const System& facts, const Rulebook& book) {
   Judgement judgement;
   for (const Rule& rule : book.rules) {
-    const Outcome outcome = rule.judge(facts);
+    Outcome outcome = rule.judge(facts);
+    for (RawFinding& draft : outcome.findings) fit_to_program(facts, draft);
     judgement.outcomes[rule.id] += outcome;
     judgement.findings.insert(judgement.findings.end(), outcome.findings.begin(), outcome.findings.end());
   }
@@ -89,7 +91,7 @@ Finding word_finding(const System& facts, const RawFinding& draft, Language lang
 }
 
 Report diagnose(Facts facts, const Rulebook& book, Language language, const Strings& ignored, const Facts* logs) {
-  System system = resolve(std::move(facts));
+  System system = resolve_with_best_builds(std::move(facts), book.rules);
   const auto attached = logs ? std::make_unique<System>(resolve(*logs)) : nullptr;
   Judgement judgement = judge(system, book);
   if (attached) rank_attached(judgement, judge(*attached, book));

@@ -2,6 +2,7 @@
 
 #include "base/pattern.hpp"
 #include "engine/catalog.hpp"
+#include "knowledge/applications.hpp"
 #include "knowledge/messages.hpp"
 
 namespace gpudoctor {
@@ -33,7 +34,7 @@ bool names_other_program(const RawEvidence& line) {
   static const Strings commands = gpu_commands();
   const std::string text = lower(line.text.values.front().second);
   return std::ranges::any_of(word.capture_all(text), [](std::string_view name) {
-    return name == "ptxas" || has(commands, name) || is_unjudged_gpu_software(name);
+    return name == "ptxas" || has(commands, name) || application_named(name) || is_unjudged_gpu_software(name);
   });
 }
 

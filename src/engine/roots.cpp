@@ -10,8 +10,9 @@ namespace gpudoctor {
 namespace {
 
 // From the bottom of the stack up.
-constexpr std::array<std::string_view, 12> areas{"hardware", "driver",  "rocm",   "container", "access", "package",
-                                                 "library",  "toolkit", "opencl", "link",      "memory", "workload"};
+constexpr std::array<std::string_view, 13> areas{"hardware", "driver",  "rocm",    "container", "access",
+                                                 "package",  "library", "toolkit", "opencl",    "vulkan",
+                                                 "link",     "memory",  "workload"};
 
 auto urgency(const RawFinding& draft) {
   const std::string area = draft.id.substr(0, draft.id.find('.'));

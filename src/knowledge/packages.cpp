@@ -4,6 +4,7 @@
 
 #include "base/pattern.hpp"
 #include "base/table.hpp"
+#include "knowledge/applications.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -61,24 +62,29 @@ bool has_trait(const Framework& framework, Trait trait) {
 
 std::string package_title(std::string_view name) {
   const GpuPackage* package = gpu_package(name);
-  return package ? package->title : std::string(name);
+  const Application* known = package ? nullptr : application(name);
+  return package ? package->title : known ? known->title : std::string(name);
+}
+
+bool is_vendors_package(std::string_view distribution) {
+  static const Pattern names(
+      "^(?:nvidia-[^d]|cuda-[^pb]|tensorrt-cu|rocm-sdk|amd-torch|triton-rocm|onemkl|intel-[^e])");
+  return names.found_in(distribution);
 }
 
 bool is_unjudged_gpu_software(std::string_view distribution) {
   static const Strings patterns = unjudged("distributions");
-  static const Pattern part_of_another(
-      "^(?:nvidia-[^d]|lib|cuda-[^pb]|pytorch-|tensorrt-cu|triton-rocm|onemkl|intel-[^e])");
   const auto matches = [&](const std::string& pattern) { return wildcard_match(pattern, distribution); };
   return std::ranges::any_of(patterns, matches) && !package_of_distribution(distribution) &&
-         !part_of_another.found_in(distribution);
+         !is_vendors_package(distribution) && !distribution.starts_with("lib") && !distribution.starts_with("pytorch-");
 }
 
 Strings gpu_commands() { return unjudged("commands"); }
 
 std::string backend_title(Backend backend) {
-  static const std::map<Backend, std::string> titles = {{Backend::cpu, "CPU"},       {Backend::cuda, "CUDA"},
-                                                        {Backend::rocm, "ROCm"},     {Backend::xpu, "XPU"},
-                                                        {Backend::opencl, "OpenCL"}, {Backend::directml, "DirectML"}};
+  static const std::map<Backend, std::string> titles = {
+      {Backend::cpu, "CPU"},       {Backend::cuda, "CUDA"},         {Backend::rocm, "ROCm"},    {Backend::xpu, "XPU"},
+      {Backend::opencl, "OpenCL"}, {Backend::directml, "DirectML"}, {Backend::vulkan, "Vulkan"}};
   return titles.at(backend);
 }
 
@@ -106,9 +112,10 @@ std::string CudaLibrary::pip_package(const Version& cuda) const {
   return stem == "libnvvm" ? "nvidia-nvvm" : "nvidia-" + component;
 }
 
-std::string CudaLibrary::pip_folder(const Version& cuda) const {
-  if (cuda[0] >= 13 && !sonames.empty()) return cat("nvidia/cu", cuda[0], "/lib");
-  return cat("nvidia/", replace_all(component, "-", "_"), stem == "libnvvm" ? "/nvvm/lib64" : "/lib");
+std::string CudaLibrary::pip_folder(const Version& cuda, bool windows) const {
+  if (cuda[0] >= 13 && !sonames.empty()) return cat("nvidia/cu", cuda[0], windows ? "/bin/x86_64" : "/lib");
+  const std::string folder = cat("nvidia/", replace_all(component, "-", "_"), stem == "libnvvm" ? "/nvvm" : "");
+  return folder + (windows ? "/bin" : stem == "libnvvm" ? "/lib64" : "/lib");
 }
 
 const std::vector<CudaLibrary>& cuda_libraries() {
@@ -152,7 +159,12 @@ Version library_suffix(std::string_view file_name) {
 }
 
 bool is_driver_library(std::string_view file_name) {
-  return has({"libcuda", "libnvcuda", "libnvml"}, library_stem(file_name)) || file_name.starts_with("libnvidia-");
+  return has({"libcuda", "libnvcuda", "libnvml"}, library_stem(file_name)) || file_name.starts_with("libnvidia-") ||
+         is_encoder_library(file_name);
+}
+
+bool is_encoder_library(std::string_view file_name) {
+  return file_name.starts_with("libnvidia-encode.") || file_name.starts_with("nvEncodeAPI");
 }
 
 bool is_msvc_runtime(std::string_view file_name) {

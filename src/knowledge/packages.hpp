@@ -42,6 +42,8 @@ bool has_trait(const Framework& framework, Trait trait);
 // "PyTorch" for torch; an unknown name stands for itself.
 std::string package_title(std::string_view name);
 
+// Whether it holds the libraries or tools of a GPU's vendor, which other packages use.
+bool is_vendors_package(std::string_view distribution);
 // Whether it runs work on a GPU and is none of those. The libraries that a framework brings along do not count.
 bool is_unjudged_gpu_software(std::string_view distribution);
 // The commands of native GPU programs.
@@ -64,7 +66,7 @@ struct CudaLibrary {
   // nvidia-cublas-cu12; empty before CUDA 11, for which pip has none.
   std::string pip_package(const Version& cuda) const;
   // Where that package puts it, relative to site-packages.
-  std::string pip_folder(const Version& cuda) const;
+  std::string pip_folder(const Version& cuda, bool windows) const;
 };
 
 const std::vector<CudaLibrary>& cuda_libraries();
@@ -80,6 +82,8 @@ std::string library_stem(std::string_view file_name);
 Version library_suffix(std::string_view file_name);
 // It comes with the GPU driver, and no package can supply it.
 bool is_driver_library(std::string_view file_name);
+// NVENC, the part of the driver that encodes video.
+bool is_encoder_library(std::string_view file_name);
 // It comes with Microsoft's Visual C++ Redistributable.
 bool is_msvc_runtime(std::string_view file_name);
 // python3.dll, python311.dll.

@@ -9,9 +9,10 @@
 #include "model/nvidia.hpp"
 #include "model/opencl.hpp"
 #include "model/pci.hpp"
-#include "model/python.hpp"
+#include "model/program.hpp"
 #include "model/system.hpp"
 #include "model/toolkit.hpp"
+#include "model/vulkan.hpp"
 #include "model/workload.hpp"
 
 namespace gpudoctor {
@@ -19,19 +20,13 @@ namespace gpudoctor {
 // `image`: a tree read through --root, where nothing ran. `log`: pasted text, which shows only a part of a machine.
 GPUDOCTOR_ENUM(FactSource, machine, image, log)
 
-// A command on the PATH that uses GPUs.
-struct NativeProgram {
-  std::string name;
-  std::string path;
-  GPUDOCTOR_FIELDS(name, path)
-};
-
 // Everything known about one machine. Probes, log readers and saved reports fill it; rules see it through System.
 struct Facts {
   FactSource source = FactSource::machine;
   std::vector<Device> devices;
   std::vector<Framework> frameworks;
-  std::vector<NativeProgram> programs;
+  std::vector<InstalledProgram> programs;
+  Strings named_programs;  // the programs and frameworks that the user asked about
   std::vector<Measurement> measurements;
   Benchmark benchmark;
   SystemFacts system;
@@ -40,13 +35,14 @@ struct Facts {
   Amd amd;
   Intel intel;
   Opencl opencl;
+  Vulkan vulkan;
   Toolkits toolkits;
   Python python;
   Log log;
   std::vector<StuckCall> stuck_calls;
   std::optional<Workload> workload;
-  GPUDOCTOR_FIELDS(source, devices, frameworks, programs, measurements, benchmark, system, pci, nvidia, amd, intel,
-                   opencl, toolkits, python, log, stuck_calls, workload)
+  GPUDOCTOR_FIELDS(source, devices, frameworks, programs, named_programs, measurements, benchmark, system, pci, nvidia,
+                   amd, intel, opencl, vulkan, toolkits, python, log, stuck_calls, workload)
 };
 
 // Look-ups. Each pointer is null where that source does not see the device.

@@ -7,12 +7,13 @@ namespace gpudoctor {
 
 GPUDOCTOR_ENUM(Installer, pip, uv, conda)
 
-// A line of Requires-Dist. Its condition on the platform is not kept, so a name can occur several times.
+// A line of Requires-Dist. A name can occur several times, once for each platform.
 struct Dependency {
-  std::string name;       // normalised
-  std::string specifier;  // "==2.8.0", ">=9.3,<10", or empty
-  std::string extra;      // set when only this extra asks for it
-  GPUDOCTOR_FIELDS(name, specifier, extra)
+  std::string name;        // normalised
+  std::string specifier;   // "==2.8.0", ">=9.3,<10", or empty
+  std::string extra;       // set when only this extra asks for it
+  TextOrNull marker = {};  // its condition, as in python_version < "3.12"
+  GPUDOCTOR_FIELDS(name, specifier, extra, marker)
 };
 
 // A distribution's list of files, held against the disk.
@@ -31,7 +32,8 @@ struct Distribution {
   std::string build;   // conda's build string
   std::string source;  // its metadata folder, or the log that lists it
   int line = 0;
-  // These two are read only for distributions that concern a GPU, and are `failed` when the metadata is damaged.
+  // These two are read for the frameworks and their libraries, and are `failed` when the metadata is damaged.
+  // Any other distribution has only its dependencies on GPU programs.
   Fact<std::vector<Dependency>> dependencies = {};
   Fact<FileCheck> files = {};
   GPUDOCTOR_FIELDS(name, version, installer, build, source, line, dependencies, files)
@@ -77,7 +79,7 @@ struct Python {
                    omitted_distributions, has_ensurepip)
 };
 
-GPUDOCTOR_ENUM(Backend, cpu, cuda, rocm, xpu, opencl, directml)
+GPUDOCTOR_ENUM(Backend, cpu, cuda, rocm, xpu, opencl, directml, vulkan)
 
 // The step of the loader's search that finds a library. `preload`: the framework loads it by its full path.
 GPUDOCTOR_ENUM(FoundVia, preload, rpath, variable, runpath, cache, system)
@@ -106,8 +108,9 @@ struct NeededLibrary {
   std::vector<LibraryCopy> other_versions = {};  // libcudnn.so.8 for libcudnn.so.9
   bool lacks_bundled_functions = false;          // the environment's own copy exports functions that this file does not
   std::optional<std::string> folder = {};        // where the loader finds it, as its search path spells it
+  bool guessed = false;  // the files do not show for certain that the program will ask for it in this way
   GPUDOCTOR_FIELDS(name, path, via, version, bundled, needed_by, needed_for, unloadable, missing_symbols, other_copies,
-                   other_versions, lacks_bundled_functions, folder)
+                   other_versions, lacks_bundled_functions, folder, guessed)
 };
 
 struct DamagedFile {
@@ -127,6 +130,12 @@ struct ImportTest {
   std::optional<std::string> error;
   Strings output;  // the last lines that it printed
   GPUDOCTOR_FIELDS(result, version, device, error, output)
+};
+
+struct Setting {
+  std::string name;
+  std::optional<std::string> value;  // null for a variable that must not be set
+  GPUDOCTOR_FIELDS(name, value)
 };
 
 // A log gives only the first few fields; an empty one is unknown.
@@ -155,10 +164,13 @@ struct Framework {
   std::optional<std::string> unread;  // why its binaries could not be judged
   std::optional<ImportTest> trial;
   bool device_packages = false;  // each card's code is a package of its own, and `architectures` lists those installed
+  bool binds_symbols = false;    // it does not load while one is unresolved
+  std::optional<std::string> least_driver;  // where that is newer than its CUDA asks for
+  std::optional<Setting> off_until;         // a variable without which the program does not load this build
   GPUDOCTOR_FIELDS(name, version, backend, runtime_version, architectures, libraries, source, line, distribution,
                    extends, cudnn_version, partial_architectures, ptx_cuda, compiles_kernels, machine, python_version,
                    instruction_sets, settings, damaged, unresolved_symbols, gpu_optional, unread, trial,
-                   device_packages)
+                   device_packages, binds_symbols, least_driver, off_until)
 };
 
 // Lower case, with one hyphen for each run of "-", "_" and ".".

@@ -91,7 +91,8 @@ struct Rank {
   RankLoad load;
   Profile main;
   Profile helpers;
-  GPUDOCTOR_FIELDS(pid, rank, framework, framework_has_gpu_code, python, inspected, gpus, load, main, helpers)
+  TextOrNull program = {};  // as in applications.csv
+  GPUDOCTOR_FIELDS(pid, rank, framework, framework_has_gpu_code, python, inspected, gpus, load, main, helpers, program)
 };
 
 // Within the job's affinity mask and cgroup.

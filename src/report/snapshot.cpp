@@ -140,6 +140,13 @@ class Stocktaker {
       if (!framework.architectures.empty()) snapshot_.values[path + "architectures"] = shown(framework.architectures);
       for (const NeededLibrary& library : framework.libraries) add_library(library);
     }
+    for (const InstalledProgram& program : facts_.programs) {
+      const std::string path = cat("programs.", program.name, '.');
+      if (program.kind != ProgramKind::python && !program.version.empty())
+        snapshot_.values[path + "version"] = program.version;
+      if (!program.backends.empty()) snapshot_.values[path + "backends"] = shown(program.backends);
+      for (const auto& [name, value] : program.variables.value_or({})) snapshot_.values[path + name] = value;
+    }
   }
 
   // The environment's own copy is the same library wherever the environment is.

@@ -99,6 +99,13 @@ void complete(const System& facts, Program& framework) {
   }
 }
 
+const InstalledProgram* named_user_of(const System& facts, Backend backend) {
+  return find_where(facts.installed(), [&](const InstalledProgram& one) {
+    const auto needs_it = [&](const Framework& build) { return build.backend == backend && !build.gpu_optional; };
+    return has(facts.named_programs, one.name) && !one.builds.empty() && std::ranges::all_of(one.builds, needs_it);
+  });
+}
+
 }  // namespace
 
 std::vector<Program> resolve_programs(const System& facts) {
@@ -151,15 +158,19 @@ bool built_for_another_runtime(const Framework& extension, const Framework& base
   const Version own(extension.runtime_version.value_or(""));
   const Version other(base.runtime_version.value_or(""));
   if (extension.backend != Backend::cuda || !own || !other) return false;
+  // Two releases of CUDA can share a process, and only the listed extensions are known to refuse that.
+  const auto lacks_runtime = [](const NeededLibrary& one) { return !one.path && cuda_library(one.name); };
+  if (!gpu_package(extension.name) && std::ranges::none_of(extension.libraries, lacks_runtime)) return false;
   // torchaudio 0.13 to 2.11.0 refuses to start with another minor release (_check_cuda_version in its wheels).
   const Version release(extension.version);
   const bool refuses = extension.name == "torchaudio" && release >= Version{0, 13} && release < Version{2, 11, 1};
   return refuses && own.size() > 1 && other.size() > 1 ? own.first(2) != other.first(2) : !are_compatible(own, other);
 }
 
+bool has_any_framework(const System& facts) { return find_by(facts.programs, &Program::installed, nullptr); }
+
 bool has_framework_for(const System& facts, Backend backend) {
-  return std::ranges::any_of(facts.frameworks,
-                             [backend](const Framework& framework) { return framework.backend == backend; });
+  return find_by(facts.frameworks, &Framework::backend, backend) || named_user_of(facts, backend);
 }
 
 bool is_rocm_set_up(const System& facts) { return facts.amd.rocm_version || has_framework_for(facts, Backend::rocm); }
@@ -168,6 +179,7 @@ std::optional<std::string> opencl_user(const System& facts) {
   for (const Framework& framework : facts.frameworks) {
     if (framework.backend == Backend::opencl) return framework.name;
   }
+  if (const InstalledProgram* named = named_user_of(facts, Backend::opencl)) return named->name;
   for (const char* name : {"pyopencl", "plaidml"}) {
     if (find_distribution(facts.python, name)) return name;
   }

@@ -7,6 +7,8 @@ namespace gpudoctor {
 
 // Needs `facts.target`, since a version names another build on each platform.
 std::vector<Program> resolve_programs(const System& facts);
+// Adds the other programs after those, and sets how much each of all matters.
+void resolve_installed(System& facts);
 const Program* find_program(const System& facts, std::string_view name);
 
 // "cuda", "rocm" or "opencl"; empty where any API that opens the card will do.
@@ -19,6 +21,12 @@ bool is_prerelease(std::string_view version);
 // Whether an extension was built for another back end or CUDA than the framework under it.
 bool built_for_another_runtime(const Framework& extension, const Framework& base);
 
+// Whether a distribution states that it needs this program, whatever extras were chosen.
+bool requires_program(const Distribution& distribution, std::string_view program);
+// The ptxas that a program would run for the first of the cards, or null.
+const Assembler* assembler_of(const System& facts, const InstalledProgram& program);
+bool has_any_framework(const System& facts);
+// A program that the user has named counts too, if it has no other back end.
 bool has_framework_for(const System& facts, Backend backend);
 bool is_rocm_set_up(const System& facts);
 // The installed package that computes through OpenCL, if there is one.

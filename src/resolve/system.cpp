@@ -25,9 +25,7 @@ System resolve(Facts facts) {
   resolve_target(system);
   system.links = resolve_links(system);
   system.programs = resolve_programs(system);
-  for (const NativeProgram& program : system.Facts::programs) {
-    if (!find_distribution(system.python, program.name)) system.unread_programs.push_back(program.name);
-  }
+  resolve_installed(system);
   if (!system.log.sources.empty()) resolve_events(system);
   return system;
 }

@@ -1,9 +1,12 @@
 // What the rules see: the facts, and what follows from several of them together.
 #pragma once
 
+#include <memory>
+
+#include "knowledge/applications.hpp"
 #include "knowledge/frameworks.hpp"
-#include "model/facts.hpp"
 #include "model/message.hpp"
+#include "model/report.hpp"
 
 namespace gpudoctor {
 
@@ -19,12 +22,22 @@ struct Coverage {
   bool processor = false;           // `system.cpu` is the one that runs the programs
 };
 
-// Something that wants a GPU. What its files or a log leave unsaid is filled in from the published builds.
+class System;
+
+// Something that wants a GPU, in one of its builds. What its files or a log leave unsaid is filled in from the
+// published builds.
 struct Program : Framework {
   const Distribution* package = nullptr;
   const Build* published = nullptr;  // null for conda's builds, nightlies and releases that the tables lack
   bool assumed_backend = false;      // from its version alone
   bool assumed_architectures = false;
+  const InstalledProgram* installed = nullptr;  // null for a framework and its listed extensions
+  const Application* known = nullptr;
+  bool named = false;                // by the user, or required by a program that was
+  Severity worst = Severity::error;  // that a fault of it can be to this user
+  Version oldest_card = {};
+  std::vector<Program> other_builds = {};       // that may serve these cards in its place, the likeliest first
+  std::shared_ptr<const System> own_view = {};  // the machine with its variables and rights, if not this shell's
 };
 
 // A path that a card's data takes. An integrated GPU has none.
@@ -89,8 +102,9 @@ class System : public Facts {
   System(System&&) = default;
 
   Coverage known;
-  std::vector<Program> programs;  // in place of the list of commands in Facts
-  Strings unread_programs;        // native ones, of which only the name is known
+  std::vector<Program> programs;  // the frameworks, then each installed program that has a build
+  const std::vector<InstalledProgram>& installed() const { return Facts::programs; }
+  bool only_services_named = false;  // so that this user's own rights do not matter
   // The cards that a build is chosen for: all of one vendor, and no weak integrated one.
   std::vector<const Device*> candidate_cards;
   // Those of them that a program is expected to use, which an integrated Radeon is only once ROCm is set up.

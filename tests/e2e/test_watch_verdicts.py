@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from harness import amd, cards, nvidia, pci, watching
+from harness.environments import library
 from harness.watching import loop, pipeline
 
 LOADER = "workload.data-loader-bound"
@@ -125,3 +126,18 @@ def test_a_driver_that_fails_is_named_and_the_job_goes_on(machine, action):
     seen = watching.watch(machine, loop("spins", 1), "--timeout", 1)
     assert (seen.job.code, seen.report.primary) == (0, "driver.unresponsive")
     assert seen.rate > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "problems", "headline"),
+    [
+        ("serves_on_gpu", [], "llama.cpp works on the GPU"),
+        ("serves_on_both", ["memory.partial-offload"], "llama.cpp runs part of the model on the CPU"),
+        ("serves_on_cpu", ["workload.on-cpu"], "llama.cpp is running on the CPU"),
+    ],
+)
+def test_where_a_server_works(desktop, tmp_path, name, problems, headline):
+    engine = library(tmp_path / "libllama.so", defines=["llama_decode"])
+    report = watching.watch(desktop, loop(name), env={"SERVER_LIBRARY": engine}).report
+    assert report.problems == problems and headline in report.json["headline"]
+    assert all("-ngl" in report.fix_text(cause) and "torch" not in report.fix_text(cause).lower() for cause in problems)

@@ -27,7 +27,8 @@ HOST_ONLY = """/dev /sys /etc /run /boot /.dockerenv /var/log /var/lib/dkms /var
 /opt/amdgpu* /usr/local/cuda* /usr/local/nvidia /usr/local/lib64 /usr/local/bin/nvcc /usr/bin/nvcc /usr/bin/nvidia-*
 /usr/src/nvidia* /usr/lib/modules /usr/lib/modprobe.d /usr/lib/wsl /usr/lib/os-release /usr/lib/*/libcuda*
 /usr/lib/*/libnvidia* /usr/lib/*/nvidia /usr/lib/*/libze_* /usr/lib/*/intel-opencl /usr/lib/*/libamd*
-/usr/lib/*/libhsa*""".split()
+/usr/lib/*/libhsa* /usr/share/vulkan /usr/bin/hashcat /usr/bin/ollama /usr/bin/llama-* /usr/bin/whisper-*
+/usr/local/bin/ollama /usr/local/bin/llama-* /usr/lib/systemd/system/ollama*""".split()
 BORROWED = """/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty /dev/pts /etc/alternatives
 /sys/devices/system /sys/fs/cgroup""".split()
 # `check` reads a buffer of four times the CPU's last cache, which on a server would be most of a test's time.

@@ -3,6 +3,7 @@
 They need only the standard library. Each prints its steps a second.
 """
 
+import ctypes
 import mmap
 import multiprocessing
 import os
@@ -219,6 +220,25 @@ def run_rank(rank, delivered, seconds):
         delivered.release()
 
     repeat(slow_step if rank == 1 else lambda: (all_reduce(), run_on(gpu, 0.02)), seconds)
+
+
+def serve(seconds, gpu_seconds, cpu_seconds):
+    """Each token takes this long on the card and on the CPU. It has the library that SERVER_LIBRARY names."""
+    ctypes.CDLL(os.environ["SERVER_LIBRARY"])
+    gpu = Gpu() if gpu_seconds else None
+    return repeat(lambda: (gpu and run_on(gpu, gpu_seconds), crunch(cpu_seconds)), seconds)
+
+
+def serves_on_gpu(seconds):
+    return serve(seconds, 0.1, 0.002)
+
+
+def serves_on_both(seconds):
+    return serve(seconds, 0.005, 0.03)
+
+
+def serves_on_cpu(seconds):
+    return serve(seconds, 0, 0.03)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+from collections.abc import Iterable
 
 from ._launch import PROGRAM, environment_for_this_python
 from ._results import Device, Evidence, Finding, Fix, Report, Requirement, read_report
@@ -68,6 +69,7 @@ def list_local_devices(*, timeout: float | None = None) -> list[Device]:
 def check(
     *requirements: str,
     python: str | os.PathLike[str] | None = None,
+    programs: Iterable[str | os.PathLike[str]] = (),
     kernels: bool = True,
     deep: bool = False,
     timeout: float | None = None,
@@ -75,6 +77,7 @@ def check(
 ) -> Report:
     """Diagnoses this machine and `python`, by default the running interpreter. A fault is returned, not raised."""
     arguments = [f"--require={expression}" for expression in requirements]
+    arguments += [f"--program={os.fspath(name)}" for name in ([programs] if isinstance(programs, str) else programs)]
     arguments += ["--deep"] * deep + ["--no-kernels"] * (not kernels)
     return _run("check", *arguments, python=python and os.fspath(python), timeout=timeout, lang=lang)
 

@@ -26,7 +26,8 @@ Dependency parse_dependency(std::string_view line) {
   if (comparison != std::string_view::npos && !contains(requirement, "@")) {
     dependency.specifier = replace_all(replace_all(requirement.substr(comparison), ")", ""), " ", "");
   }
-  const std::string marker = replace_all(line.substr(std::min(line.find(';'), line.size())), " ", "");
+  if (contains(line, ";")) dependency.marker = std::string(trim(line.substr(line.find(';') + 1)));
+  const std::string marker = replace_all(dependency.marker, " ", "");
   if (const std::size_t extra = marker.find("extra=="); extra != std::string::npos) {
     dependency.extra = leading_literal(std::string_view(marker).substr(extra + 7)).value_or("");
   }

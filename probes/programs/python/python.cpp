@@ -4,8 +4,8 @@
 #include "binary/binary.hpp"
 #include "knowledge/packages.hpp"
 #include "probes/programs/programs.hpp"
-#include "probes/programs/python/frameworks/frameworks.hpp"
 #include "probes/programs/python/interpreter.hpp"
+#include "probes/programs/python/packages/packages.hpp"
 
 namespace gpudoctor {
 namespace {
@@ -128,7 +128,7 @@ Python described_python(const Site& site) {
 
 }  // namespace
 
-void probe_python(const Host& own, const ProbeOptions& probe_options, Facts& facts) {
+void probe_python(const Host& own, const ProbeOptions& probe_options, std::vector<NamedProgram>& named, Facts& facts) {
   const Fact<Host> caller = own.is_live() ? as_sudo_caller(own) : Fact<Host>();
   const Host& host = caller ? *caller : own;
   auto [site, passed_over, unread] = probe_options.interpreter
@@ -148,7 +148,10 @@ void probe_python(const Host& own, const ProbeOptions& probe_options, Facts& fac
   const bool from_path = !probe_options.interpreter && host.is_live() && !passed_over &&
                          site->interpreter.kind != EnvironmentKind::embedded;
   if (from_path) facts.python.other = python_of_pip(*site);
-  facts.frameworks = read_frameworks(*site);
+  Imports imports(*site);
+  imports.read_frameworks();
+  facts.frameworks = imports.frameworks;
+  read_packages(imports, named, probe_options.look_for_programs, facts);
 }
 
 }  // namespace gpudoctor

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "knowledge/applications.hpp"
 #include "knowledge/packages.hpp"
 
 namespace gpudoctor {
@@ -110,8 +111,9 @@ bool Site::packages_hold(const std::string& file) const {
 }
 
 bool Site::has_framework() const {
-  return std::ranges::any_of(distributions,
-                             [](const Distribution& one) { return package_of_distribution(one.name) != nullptr; });
+  return std::ranges::any_of(distributions, [](const Distribution& one) {
+    return package_of_distribution(one.name) || application_of_distribution(one.name);
+  });
 }
 
 }  // namespace gpudoctor

@@ -1,4 +1,5 @@
-// The frameworks, and the three things that people call "the CUDA version".
+// The frameworks and other programs, and the three things that people call "the CUDA version".
+#include "knowledge/applications.hpp"
 #include "knowledge/nvidia.hpp"
 #include "knowledge/packages.hpp"
 #include "render/sections/sections.hpp"
@@ -25,15 +26,35 @@ std::string range_of_targets(Strings targets) {
   return cat(targets.front(), targets.size() > 1 ? " … " + targets.back() : "", has_ptx ? " +PTX" : "");
 }
 
+std::string backend_of(const Framework& build) {
+  const std::string title = build.backend ? backend_title(*build.backend) : "";
+  return build.runtime_version ? cat(title, ' ', *build.runtime_version) : title;
+}
+
 std::vector<Cell> framework_row(const Framework& framework, const Style& style) {
-  std::string backend = framework.backend ? backend_title(*framework.backend) : "";
-  if (framework.runtime_version) backend += " " + *framework.runtime_version;
   const std::string range = range_of_targets(framework.architectures);
   return {{package_title(framework.name)},
           {framework.version},
-          {backend},
+          {backend_of(framework)},
           {range, Tone::faint},
           import_cell(framework, style)};
+}
+
+std::vector<Cell> program_row(const InstalledProgram& program) {
+  Strings backends;
+  for (const Framework& build : program.builds) add_once(backends, backend_of(build));
+  const std::string range = program.builds.empty() ? "" : range_of_targets(program.builds.front().architectures);
+  return {{package_title(program.name)}, {program.version}, {join(backends, ", ")}, {range, Tone::faint}, {}};
+}
+
+void add_program_details(Document& document, const InstalledProgram& program, const Style& style) {
+  Table table{.rows = {{{word(say("render.program-path"), style.language)}, {program.path}}}};
+  for (const Framework& build : program.builds) table.rows.push_back({{backend_of(build)}, {build.source}});
+  if (program.service) table.rows.push_back({{"systemd"}, {program.service->unit}});
+  for (const auto& [name, value] : program.variables.value_or({})) {
+    if (name != "PATH") table.rows.push_back({{name}, {value}});
+  }
+  document.push_back({package_title(program.name), {std::move(table)}, true});
 }
 
 std::vector<Block> cuda_versions(const Facts& facts, const Style& style) {
@@ -74,12 +95,20 @@ void add_frameworks(Document& document, const Report& report, const Style& style
   const Facts& facts = report.facts;
   Table table;
   for (const Framework& framework : facts.frameworks) table.rows.push_back(framework_row(framework, style));
+  for (const InstalledProgram& program : facts.programs) {
+    const bool is_notable = application(program.name) || has(facts.named_programs, program.name);
+    if (is_notable || (!program.builds.empty() && (style.verbose || report.command == "report")))
+      table.rows.push_back(program_row(program));
+  }
   if (table.rows.empty()) return;
   document.push_back({word(say("render.frameworks"), style.language), {std::move(table)}});
   if (auto versions = cuda_versions(facts, style); !versions.empty()) {
     document.push_back({word(say("render.cuda"), style.language), std::move(versions)});
   }
   for (const Framework& framework : facts.frameworks) add_framework_details(document, framework, style);
+  for (const InstalledProgram& program : facts.programs) {
+    if (program.kind != ProgramKind::python && !program.builds.empty()) add_program_details(document, program, style);
+  }
 }
 
 }  // namespace gpudoctor

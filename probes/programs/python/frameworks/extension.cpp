@@ -9,7 +9,7 @@ namespace gpudoctor {
 void read_extension(Inspection& extension) {
   Framework& framework = extension.framework;
   const GpuPackage& package = *gpu_package(framework.name);
-  framework.extends = package.extends;
+  extension.extend(package.extends);
   framework.version = assigned_text(extension.text("version.py"), "__version__").value_or(framework.version);
   Strings loaded;
   for (const std::string& pattern : package.binaries) {

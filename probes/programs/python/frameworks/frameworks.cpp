@@ -1,45 +1,27 @@
 #include "probes/programs/python/frameworks/frameworks.hpp"
 
-#include "binary/loader.hpp"
 #include "knowledge/packages.hpp"
-#include "probes/programs/python/windows.hpp"
 
 namespace gpudoctor {
-namespace {
 
-// The interpreter as it stands before the first import.
-Loader started_interpreter(const Site& site) {
-  if (site.interpreter.windows_layout) return started_on_windows(site);
-  Loader loader(site.host, glibc_search(site.host), site.interpreter.executable);
-  for (const std::string& library : words(replace_all(site.host.variable("LD_PRELOAD").value_or(""), ":", " "))) {
-    loader.open(library);
-  }
-  return loader;
-}
-
-}  // namespace
-
-std::vector<Framework> read_frameworks(const Site& site) {
-  std::vector<std::pair<const GpuPackage*, std::string>> present;
+void Imports::read_frameworks() {
   for (const GpuPackage& package : gpu_packages()) {
-    if (const auto folder = site.package_folder(package.name)) present.emplace_back(&package, *folder);
+    const auto folder = site.package_folder(package.name);
+    const Framework* base = find_framework(frameworks, package.extends);
+    if (!folder || (!package.extends.empty() && !base)) continue;
+    Inspection inspection(site, after(base), package.name, *folder);
+    (base ? read_extension : framework_readers.at(package.name))(inspection);
+    frameworks.push_back(inspection.finish(index(), base ? base->libraries : std::vector<NeededLibrary>{}));
+    after_import_.emplace(package.name, std::move(inspection.loader));
   }
-  if (present.empty()) return {};
-
-  const LibraryIndex index(site);
-  const Loader start = started_interpreter(site);
-  std::map<std::string, Loader> after_import;
-  std::vector<Framework> frameworks;
-  for (const auto& [package, folder] : present) {
-    const Framework* base = find_framework(frameworks, package->extends);
-    if (!package->extends.empty() && !base) continue;
-    Inspection inspection(site, base ? after_import.at(base->name) : start, package->name, folder);
-    (base ? read_extension : framework_readers.at(package->name))(inspection);
-    frameworks.push_back(inspection.finish(index, base ? base->libraries : std::vector<NeededLibrary>{}));
-    after_import.emplace(package->name, std::move(inspection.loader));
-  }
-  return frameworks;
 }
+
+const Loader& Imports::after(const Framework* framework) {
+  if (framework) return after_import_.at(framework->name);
+  return start_ ? *start_ : start_.emplace(started_process(site));
+}
+
+const LibraryIndex& Imports::index() { return index_ ? *index_ : index_.emplace(site); }
 
 void expect_avx_of_official_wheel(Inspection& inspection) {
   const Distribution* wheel = inspection.distribution;

@@ -4,8 +4,25 @@
 
 namespace gpudoctor {
 
-// Every package of src/knowledge/programs.csv that the interpreter would find.
-std::vector<Framework> read_frameworks(const Site& site);
+// An interpreter as it stands before any import, and after that of each framework.
+class Imports {
+ public:
+  explicit Imports(const Site& environment) : site(environment) {}
+
+  // Reads every package of src/knowledge/programs.csv that the interpreter would find.
+  void read_frameworks();
+  // With null, before any import.
+  const Loader& after(const Framework* framework);
+  const LibraryIndex& index();
+
+  const Site& site;
+  std::vector<Framework> frameworks;
+
+ private:
+  std::optional<LibraryIndex> index_;
+  std::optional<Loader> start_;
+  std::map<std::string, Loader> after_import_;
+};
 
 // read_NAME() of each framework there, which readers.cmake collects.
 extern const std::map<std::string, void (*)(Inspection&)> framework_readers;

@@ -1,0 +1,163 @@
+#include "probes/programs/python/packages/packages.hpp"
+
+#include "probes/programs/python/metadata.hpp"
+
+namespace gpudoctor {
+namespace {
+
+using Requirements = std::map<std::string, std::vector<Dependency>>;
+
+// With no row here, a known package needs only its `binaries`.
+const std::map<std::string, void (*)(Package&)> package_readers = {
+    {"bitsandbytes", read_bitsandbytes}, {"ctranslate2", read_ctranslate2}, {"triton", read_triton}};
+
+// The description that follows the header can be a hundred times as long.
+std::vector<Dependency> stated_dependencies(const Host& host, const Distribution& distribution) {
+  constexpr std::size_t longest = 1 << 20;
+  if (distribution.dependencies) return *distribution.dependencies;
+  const auto file = host.open(distribution.source + "/METADATA");
+  std::string text;
+  for (std::size_t size = 8 << 10; file && size <= longest; size *= 4) {
+    text = (*file)->read(0, size);
+    if (text.size() < size || contains(text, "\n\n") || contains(text, "\n\r\n")) break;
+  }
+  return parse_metadata(text).value_or(Metadata{}).dependencies;
+}
+
+const Distribution* distribution_named(const Site& site, const std::string& name) {
+  if (const Distribution* same = site.distribution(normalised_name(name))) return same;
+  const Application* known = application_named(name);
+  const auto* owner = find_where(site.distributions, [&](const Distribution& one) {
+    return program_of_distribution(one.name) == (known ? known->name : name);
+  });
+  if (owner || site.glob(name + "*").empty()) return owner;
+  return find_where(site.distributions, [&](const Distribution& one) {
+    const std::string record = '\n' + site.host.read(one.source + "/RECORD").value_or("");
+    return contains(record, cat('\n', name, '/')) || contains(record, cat('\n', name, '.'));
+  });
+}
+
+// A distribution, and every one that it needs whatever extras were chosen.
+Strings with_requirements(const std::string& name, const Requirements& requirements) {
+  Strings reached{name};
+  for (std::size_t next = 0; next < reached.size(); ++next) {
+    for (const Dependency& need : lookup(requirements, reached[next]).value_or(std::vector<Dependency>{})) {
+      if (need.extra.empty()) add_once(reached, need.name);
+    }
+  }
+  return reached;
+}
+
+InstalledProgram read_package(Imports& imports, const Distribution& distribution, const Requirements& requirements) {
+  const Application* known = application_of_distribution(distribution.name);
+  Package package{imports,
+                  distribution,
+                  requirements.at(distribution.name),
+                  {.name = program_of_distribution(distribution.name),
+                   .version = distribution.version,
+                   .path = distribution.source,
+                   .kind = ProgramKind::python}};
+  (known ? lookup(package_readers, known->name).value_or(read_described_package) : read_any_package)(package);
+  return std::move(package.program);
+}
+
+// One that has no GPU code of its own is judged by those that do its work.
+void add_named(const Distribution& distribution, const Strings& required, Facts& facts) {
+  const std::string own = program_of_distribution(distribution.name);
+  Strings used;
+  for (const std::string& name : required) {
+    const std::string program = program_of_distribution(name);
+    const bool is_there =
+        find_framework(facts.frameworks, program) || find_by(facts.programs, &InstalledProgram::name, program);
+    if (is_there && program != own) add_once(used, program);
+  }
+  add_once(facts.named_programs, own);
+  if (gpu_package(own)) return;
+  if (InstalledProgram* read = find_by(facts.programs, &InstalledProgram::name, own)) {
+    if (!read->builds.empty()) read->uses = used;
+    return;
+  }
+  InstalledProgram program{.name = own,
+                           .version = distribution.version,
+                           .path = distribution.source,
+                           .kind = ProgramKind::python,
+                           .uses = used};
+  if (used.empty())
+    set_builds(program, {{.backend = Backend::cpu, .source = distribution.source, .gpu_optional = true}});
+  facts.programs.push_back(std::move(program));
+}
+
+void note_gpu_requirements(const Requirements& requirements, Facts& facts) {
+  const auto is_on_gpu_program = [&](const Dependency& need) {
+    const std::string name = program_of_distribution(need.name);
+    return need.extra.empty() &&
+           (gpu_package(name) || application(name) || find_by(facts.programs, &InstalledProgram::name, name));
+  };
+  for (Distribution& distribution : *facts.python.distributions) {
+    if (distribution.dependencies.absence != Absence::not_collected || distribution.dependencies) continue;
+    auto needs = erased_if(requirements.at(distribution.name), std::not_fn(is_on_gpu_program));
+    if (!needs.empty()) distribution.dependencies = {std::move(needs), distribution.source + "/METADATA"};
+  }
+}
+
+}  // namespace
+
+std::string Package::site_folder() const {
+  const bool is_condas_record = distribution.source.ends_with(".json") && !site().path.folders.empty();
+  return is_condas_record ? site().path.folders.back() : dir_name(distribution.source);
+}
+
+const Framework* Package::base_of(const Binary& binary) const {
+  for (const std::string& name : binary.needed) {
+    if (is_torch_library(name) || name == "libtorch.so") return find_framework(imports.frameworks, "torch");
+    if (name.starts_with("libtensorflow_")) return find_framework(imports.frameworks, "tensorflow");
+  }
+  return nullptr;
+}
+
+Inspection Package::start(const Framework* base, const std::string& folder) const {
+  const auto needs_torch = [](const Dependency& need) { return need.name == "torch" && need.extra.empty(); };
+  const bool imports_torch = !base && std::ranges::any_of(dependencies, needs_torch);
+  Inspection inspection(site(), imports.after(imports_torch ? find_framework(imports.frameworks, "torch") : base),
+                        program.name, folder);
+  inspection.distribution = &distribution;
+  inspection.framework.distribution = distribution.name;
+  if (base) inspection.extend(base->name);
+  return inspection;
+}
+
+void read_packages(Imports& imports, std::vector<NamedProgram>& named, bool all, Facts& facts) {
+  const Site& site = imports.site;
+  std::map<const Distribution*, Strings> asked;
+  std::erase_if(named, [&](const NamedProgram& one) {
+    if (one.kind != ProgramKind::python) return false;
+    const Distribution* distribution = distribution_named(site, one.target);
+    const Framework* framework = find_framework(facts.frameworks, one.target);
+    if (distribution) asked[distribution];
+    if (framework) add_once(facts.named_programs, framework->name);
+    return distribution || framework;
+  });
+  if (!all && asked.empty()) return;
+
+  Requirements requirements;
+  for (const Distribution& one : site.distributions) requirements[one.name] = stated_dependencies(site.host, one);
+  Strings wanted;
+  for (auto& [distribution, required] : asked) {
+    required = with_requirements(distribution->name, requirements);
+    append(wanted, required);
+  }
+  for (const Distribution& one : site.distributions) {
+    const bool is_library =
+        is_vendors_package(one.name) && !application_of_distribution(one.name) && !asked.contains(&one);
+    if (package_of_distribution(one.name) || is_library || (!all && !has(wanted, one.name))) continue;
+    if (find_by(facts.programs, &InstalledProgram::name, program_of_distribution(one.name))) continue;
+    // Of a program's several distributions, that of its own name has its version.
+    const Distribution* chief = site.distribution(program_of_distribution(one.name));
+    InstalledProgram program = read_package(imports, chief ? *chief : one, requirements);
+    if (!program.builds.empty() || application(program.name)) facts.programs.push_back(std::move(program));
+  }
+  for (const auto& [distribution, required] : asked) add_named(*distribution, required, facts);
+  if (facts.python.distributions) note_gpu_requirements(requirements, facts);
+}
+
+}  // namespace gpudoctor

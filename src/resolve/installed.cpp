@@ -1,0 +1,129 @@
+// The programs other than frameworks: which of their builds count here, and whose variables they run with.
+#include <algorithm>
+
+#include "resolve/programs.hpp"
+
+namespace gpudoctor {
+namespace {
+
+bool is_named(const System& facts, const std::string& name) {
+  return has(facts.named_programs, name) || std::ranges::any_of(facts.installed(), [&](const InstalledProgram& user) {
+           return has(user.uses, name) && (gpu_package(name) || application(name));
+         });
+}
+
+bool is_triton_needed(const System& facts) {
+  return std::ranges::any_of(facts.installed(), [](const InstalledProgram& one) {
+    return has_trait(one.name, ApplicationTrait::needs_triton);
+  });
+}
+
+// torch requires Triton, so naming a user of torch says nothing about it.
+Severity worst_fault_of(const System& facts, const Program& program) {
+  if (has_trait(program.name, ApplicationTrait::comes_along) && !has(facts.named_programs, program.name) &&
+      !is_triton_needed(facts))
+    return Severity::info;
+  return program.named || (!program.installed && facts.named_programs.empty()) ? Severity::error : Severity::warning;
+}
+
+void apply_limits(const System& facts, Program& program) {
+  Version driver(program.least_driver.value_or(""));
+  const auto limits = program.backend == Backend::cuda ? limits_of(program.name, Version(program.version),
+                                                                   Version(program.runtime_version.value_or("")))
+                                                       : std::vector<ApplicationLimit>{};
+  for (const ApplicationLimit& limit : limits) {
+    program.oldest_card = std::max(program.oldest_card, limit.oldest_card);
+    const auto is_later = [&](const std::string& card) { return capability_of(card) >= limit.cards_before; };
+    if (limit.driver <= driver || (limit.cards_before && std::ranges::any_of(facts.target.cards, is_later))) continue;
+    driver = limit.driver;
+    program.least_driver = driver.text();
+  }
+}
+
+std::shared_ptr<const System> view_of(const System& facts, const InstalledProgram& program) {
+  if (!program.service && !program.variables) return nullptr;
+  Facts own = facts;
+  own.programs.clear();
+  own.frameworks.clear();
+  own.named_programs.clear();
+  own.system.variables = program.variables;
+  if (program.service) own.system.device_nodes = program.service->device_nodes;
+  // That CUDA starts for this process says nothing of another.
+  own.nvidia.cuda.status = {};
+  own.nvidia.cuda.devices = {};
+  return std::make_shared<System>(resolve(std::move(own)));
+}
+
+Program program_of(const System& facts, const InstalledProgram& installed, const Framework& build) {
+  Program program{build};
+  program.installed = &installed;
+  program.known = application(installed.name);
+  program.package = find_distribution(facts.python, build.distribution.value_or(""));
+  if (const Assembler* ptxas = build.backend == Backend::cuda ? assembler_of(facts, installed) : nullptr)
+    program.runtime_version = ptxas->cuda;
+  apply_limits(facts, program);
+  return program;
+}
+
+// A back end for another vendor cannot stand in for one that fails, nor can one that is only guessed at.
+std::vector<Program> builds_that_count(const System& facts, const InstalledProgram& installed) {
+  std::vector<Program> builds;
+  for (const Framework& build : installed.builds) builds.push_back(program_of(facts, installed, build));
+  const auto drop_unless_all = [&](auto is_unfit) {
+    if (!std::ranges::all_of(builds, is_unfit)) std::erase_if(builds, is_unfit);
+  };
+  drop_unless_all([&](const Program& one) {
+    const auto vendor = vendor_of_backend(one.backend);
+    return vendor && facts.target.vendor && vendor != facts.target.vendor;
+  });
+  drop_unless_all([](const Program& one) { return one.gpu_optional; });
+  std::ranges::stable_sort(builds, {}, [](const Program& one) {
+    return std::tuple(!vendor_of_backend(one.backend), one.off_until.has_value(),
+                      Version(one.runtime_version.value_or("")));
+  });
+  return builds;
+}
+
+}  // namespace
+
+const Assembler* assembler_of(const System& facts, const InstalledProgram& program) {
+  if (!program.compilers) return nullptr;
+  const bool blackwell = !facts.target.cards.empty() && capability_of(facts.target.cards.front()) >= Version{10};
+  const auto& all = program.compilers->assemblers;
+  const Assembler* own = find_by(all, &Assembler::for_blackwell, blackwell);
+  return own ? own : find_by(all, &Assembler::for_blackwell, false);
+}
+
+bool requires_program(const Distribution& distribution, std::string_view program) {
+  return distribution.dependencies && std::ranges::any_of(*distribution.dependencies, [&](const Dependency& need) {
+           return need.extra.empty() && program_of_distribution(need.name) == program;
+         });
+}
+
+void resolve_installed(System& facts) {
+  const auto weigh = [&](Program& program) {
+    program.named =
+        is_named(facts, program.name) || (!program.installed && is_named(facts, program.extends.value_or("")));
+    program.worst = worst_fault_of(facts, program);
+  };
+  for (Program& framework : facts.programs) weigh(framework);
+  for (const InstalledProgram& installed : facts.installed()) {
+    std::vector<Program> builds = builds_that_count(facts, installed);
+    if (builds.empty()) continue;
+    const auto view = view_of(facts, installed);
+    for (Program& build : builds) {
+      weigh(build);
+      build.own_view = view;
+    }
+    Program first = std::move(builds.front());
+    first.other_builds.assign(builds.begin() + 1, builds.end());
+    facts.programs.push_back(std::move(first));
+  }
+  facts.only_services_named =
+      !facts.named_programs.empty() && std::ranges::all_of(facts.named_programs, [&](auto& name) {
+        const InstalledProgram* program = find_by(facts.installed(), &InstalledProgram::name, name);
+        return program && program->service;
+      });
+}
+
+}  // namespace gpudoctor
