@@ -45,6 +45,7 @@ LibraryIndex::LibraryIndex(const Site& site) : site_(site) {
 }
 
 const Strings& LibraryIndex::names_in(const std::string& folder) const {
+  const std::scoped_lock lock(mutex_);
   const auto [listing, is_new] = listings_.try_emplace(folder);
   if (is_new) listing->second = site_.host.list(folder).value_or({});
   return listing->second;

@@ -1,6 +1,8 @@
 // The libraries that lie on the machine, whether or not the loader looks there.
 #pragma once
 
+#include <mutex>
+
 #include "probes/programs/python/site.hpp"
 
 namespace gpudoctor {
@@ -22,6 +24,7 @@ class LibraryIndex {
 
   const Site& site_;
   Strings folders_;
+  mutable std::mutex mutex_;
   mutable std::map<std::string, Strings> listings_;
 };
 

@@ -123,9 +123,7 @@ Outcome code_for_card(const System& facts, const Program& framework, const Devic
 
 // A package may require kernels for some cards, and call them only on those.
 bool is_optional_part(const System& facts, const Program& program) {
-  if (!program.installed || program.known || program.named || !facts.python.distributions) return false;
-  return std::ranges::any_of(*facts.python.distributions,
-                             [&](auto& user) { return requires_program(user, program.name); });
+  return program.installed && !program.known && !program.named && is_required(facts, program.name);
 }
 
 Outcome arch_missing(const System& facts, const Program& framework) {

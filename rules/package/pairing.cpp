@@ -96,7 +96,7 @@ bool add_binary_evidence(RawFinding& draft, const System& facts, const Program& 
 
 Outcome extension_and_torch(const System& facts, const Program& extension) {
   const Program* torch = find_program(facts, extension.extends.value_or(""));
-  if (!torch) return not_applicable();
+  if (!torch || extension.off_until) return not_applicable();
   if (!Version(torch->version)) return undecided(say_of(*torch, "package.version-unknown"));
   // Then torch is the one to replace, and another rule says so.
   if (torch->backend == Backend::cpu && extension.backend != Backend::cpu && !facts.compute_cards.empty())

@@ -99,6 +99,11 @@ void add_framework(Software& software, const Diagnosis& diagnosis, const Program
     software.doubt = say("verdict.not-shown").with("package", title);
 }
 
+bool is_part_of_another(const System& facts, const InstalledProgram& program) {
+  if (application(program.name)) return has_trait(program.name, ApplicationTrait::part);
+  return program.backends.empty() || is_required(facts, program.name);
+}
+
 void add_installed(Software& software, const Diagnosis& diagnosis, const InstalledProgram& program,
                    const Cards& ready) {
   const System& facts = diagnosis.facts;
@@ -110,7 +115,7 @@ void add_installed(Software& software, const Diagnosis& diagnosis, const Install
                          : say(application(program.name) ? "verdict.no-binaries" : "verdict.no-check");
   if (doubt) software.not_checked.push_back({program.name, program.version, *doubt});
   const bool is_named = has(facts.named_programs, program.name);
-  if (!is_named && (doubt || !application(program.name) || has_trait(program.name, ApplicationTrait::part))) return;
+  if (!is_named && (doubt || is_part_of_another(facts, program))) return;
   const std::string title = title_of(program.name, program.version);
   const bool in_python = program.kind == ProgramKind::python || !program.uses.empty();
   (in_python ? software.found : software.found_native).push_back(title);

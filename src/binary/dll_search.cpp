@@ -1,5 +1,7 @@
 #include "binary/loader.hpp"
 
+#include <mutex>
+
 #include "knowledge/packages.hpp"
 
 namespace gpudoctor {
@@ -40,6 +42,7 @@ class DllSearch : public SearchOrder {
  private:
   // By their names in lower case: Windows ignores case, also where the disk that is read does not.
   const std::map<std::string, std::string>& files_in(const std::string& folder) const {
+    const std::scoped_lock lock(mutex_);
     const auto [listing, is_new] = listings_.try_emplace(folder);
     for (const std::string& name : is_new ? host_.list(folder).value_or({}) : Strings{}) {
       listing->second.emplace(lower(name), path_in(folder, name));
@@ -50,6 +53,7 @@ class DllSearch : public SearchOrder {
   const Host& host_;
   PathUse path_use_;
   std::string windows_;
+  mutable std::mutex mutex_;
   mutable std::map<std::string, std::map<std::string, std::string>> listings_;
 };
 

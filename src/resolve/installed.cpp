@@ -100,6 +100,11 @@ bool requires_program(const Distribution& distribution, std::string_view program
          });
 }
 
+bool is_required(const System& facts, std::string_view program) {
+  const auto& all = facts.python.distributions;
+  return all && std::ranges::any_of(*all, [&](const Distribution& user) { return requires_program(user, program); });
+}
+
 void resolve_installed(System& facts) {
   const auto weigh = [&](Program& program) {
     program.named =

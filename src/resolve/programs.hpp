@@ -23,6 +23,7 @@ bool built_for_another_runtime(const Framework& extension, const Framework& base
 
 // Whether a distribution states that it needs this program, whatever extras were chosen.
 bool requires_program(const Distribution& distribution, std::string_view program);
+bool is_required(const System& facts, std::string_view program);
 // The ptxas that a program would run for the first of the cards, or null.
 const Assembler* assembler_of(const System& facts, const InstalledProgram& program);
 bool has_any_framework(const System& facts);

@@ -11,9 +11,12 @@
 #include "cli/requirements.hpp"
 #include "cli/ticket.hpp"
 #include "engine/diagnose.hpp"
+#include "knowledge/marker.hpp"
 #include "model/json.hpp"
 #include "probes/fleet/splitter.hpp"
 #include "probes/logs/logs.hpp"
+#include "probes/programs/native/ollama_server.hpp"
+#include "probes/programs/native/systemd.hpp"
 #include "probes/programs/python/metadata.hpp"
 #include "render/document.hpp"
 #include "report/diff.hpp"
@@ -55,7 +58,12 @@ void render_every_way(const Report& report) {
 
 void fuzz_binary(std::string_view bytes) {
   const MemoryFile file(bytes);
-  if (const auto binary = read_binary(file)) read_gpu_units(file, *binary);
+  static const Pattern names(R"((\w+\.so)\x00)");
+  read_binary(file, Depth::outline);
+  const auto binary = read_binary(file);
+  if (!binary) return;
+  read_gpu_units(file, *binary);
+  find_constants(file, *binary, names);
 }
 
 void fuzz_fat_binary(std::string_view bytes) {
@@ -76,6 +84,15 @@ void fuzz_metadata(std::string_view text) {
   assigned_text(text, "cuda");
   defined_text(text, "CUDNN_MAJOR");
   ini_value(text, "global", "index-url");
+}
+
+void fuzz_marker(std::string_view text) { marker_holds(text, {{"python_version", "3.11"}, {"os_name", "posix"}}); }
+
+void fuzz_service(std::string_view text) {
+  UnitSettings settings;
+  apply_unit_file(settings, text);
+  parse_environment_file(text);
+  parse_ollama_log(text, "journal");
 }
 
 void fuzz_log(std::string_view bytes) {
@@ -129,6 +146,8 @@ Fuzzer chosen_target() {
                                               {"fat-binary", fuzz_fat_binary},
                                               {"loader-cache", fuzz_loader_cache},
                                               {"metadata", fuzz_metadata},
+                                              {"marker", fuzz_marker},
+                                              {"service", fuzz_service},
                                               {"log", fuzz_log},
                                               {"report", fuzz_report},
                                               {"fleet", fuzz_fleet},

@@ -58,6 +58,11 @@ SEEDS = {
         b'a/b.py,sha256=x,12\n"c,d",,\n',
         b"cuda: str = '12.4'\n#define CUDNN_MAJOR 9\n[global]\nindex-url = x\n",
     ],
+    "marker": lambda _: [b"""python_version >= "3.9" and (os_name == 'nt' or 'a' not in extra)"""],
+    "service": lambda _: [
+        b'[Service]\nExecStart=-/bin/a serve\nEnvironment="A=1 2" \\\n B=%%\nEnvironmentFile=-/c\nPrivateDevices=yes\n',
+        b"server config\ninference compute library=cpu\noffloaded 1/33 layers to GPU\n",
+    ],
     "log": log_seeds,
     "report": report_seeds,
     "secrets": lambda _: [

@@ -1,4 +1,4 @@
-"""Environments with real frameworks, made once under .deps. Together they take about 25 GB."""
+"""Environments with real frameworks, made once under .deps. Together they take about 45 GB."""
 
 import subprocess
 import sys
@@ -16,6 +16,12 @@ PACKAGES = {
     "onnxruntime": ["onnxruntime-gpu[cuda,cudnn]==1.22.0"],
     "cupy": ["cupy-cuda12x[ctk]", "numba", "pyopencl"],
     "pyopencl": ["pyopencl[pocl]"],
+    "vllm": ["vllm==0.36.0"],
+    "torch-2.8": ["torch==2.8.0", "xformers==0.0.32.post2", "bitsandbytes==0.47.0", "numpy", "packaging"],
+    "old-torchao": ["torch==2.8.0", "torchao==0.9.0", "numpy"],
+    "faster-whisper": ["faster-whisper", "ctranslate2==4.9.5"],
+    "trees": ["xgboost==3.2.0", "catboost==1.2.10", "warp-lang==1.20.1"],
+    "faiss": ["faiss-gpu-cu12==1.14.1.post1"],
 }
 
 

@@ -96,7 +96,8 @@ void add_frameworks(Document& document, const Report& report, const Style& style
   Table table;
   for (const Framework& framework : facts.frameworks) table.rows.push_back(framework_row(framework, style));
   for (const InstalledProgram& program : facts.programs) {
-    const bool is_notable = application(program.name) || has(facts.named_programs, program.name);
+    const bool is_notable =
+        application(program.name) || has(facts.named_programs, program.name) || contains(report.headline, program.name);
     if (is_notable || (!program.builds.empty() && (style.verbose || report.command == "report")))
       table.rows.push_back(program_row(program));
   }

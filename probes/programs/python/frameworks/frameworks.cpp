@@ -18,10 +18,14 @@ void Imports::read_frameworks() {
 
 const Loader& Imports::after(const Framework* framework) {
   if (framework) return after_import_.at(framework->name);
+  const std::scoped_lock lock(mutex_);
   return start_ ? *start_ : start_.emplace(started_process(site));
 }
 
-const LibraryIndex& Imports::index() { return index_ ? *index_ : index_.emplace(site); }
+const LibraryIndex& Imports::index() {
+  const std::scoped_lock lock(mutex_);
+  return index_ ? *index_ : index_.emplace(site);
+}
 
 void expect_avx_of_official_wheel(Inspection& inspection) {
   const Distribution* wheel = inspection.distribution;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "probes/programs/inspection.hpp"
 
 namespace gpudoctor {
@@ -19,6 +21,7 @@ class Imports {
   std::vector<Framework> frameworks;
 
  private:
+  std::mutex mutex_;  // packages are read side by side, and the first that needs these two makes them
   std::optional<LibraryIndex> index_;
   std::optional<Loader> start_;
   std::map<std::string, Loader> after_import_;

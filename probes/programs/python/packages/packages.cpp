@@ -1,9 +1,14 @@
 #include "probes/programs/python/packages/packages.hpp"
 
+#include <set>
+
+#include "os/process.hpp"
 #include "probes/programs/python/metadata.hpp"
 
 namespace gpudoctor {
 namespace {
+
+constexpr std::size_t reading_threads = 4;
 
 using Requirements = std::map<std::string, std::vector<Dependency>>;
 
@@ -46,6 +51,20 @@ Strings with_requirements(const std::string& name, const Requirements& requireme
     }
   }
   return reached;
+}
+
+// One for each program that is no framework. Of a program's several, that of its own name has its version.
+std::vector<const Distribution*> candidates_in(const Site& site,
+                                               const std::function<bool(const Distribution&)>& is_wanted) {
+  std::vector<const Distribution*> candidates;
+  std::set<std::string> names;
+  for (const Distribution& one : site.distributions) {
+    if (package_of_distribution(one.name) || !is_wanted(one)) continue;
+    const std::string name = program_of_distribution(one.name);
+    const Distribution* chief = name == one.name ? &one : site.distribution(name);
+    if (names.insert(name).second) candidates.push_back(chief ? chief : &one);
+  }
+  return candidates;
 }
 
 InstalledProgram read_package(Imports& imports, const Distribution& distribution, const Requirements& requirements) {
@@ -146,16 +165,16 @@ void read_packages(Imports& imports, std::vector<NamedProgram>& named, bool all,
     required = with_requirements(distribution->name, requirements);
     append(wanted, required);
   }
-  for (const Distribution& one : site.distributions) {
-    const bool is_library =
-        is_vendors_package(one.name) && !application_of_distribution(one.name) && !asked.contains(&one);
-    if (package_of_distribution(one.name) || is_library || (!all && !has(wanted, one.name))) continue;
-    if (find_by(facts.programs, &InstalledProgram::name, program_of_distribution(one.name))) continue;
-    // Of a program's several distributions, that of its own name has its version.
-    const Distribution* chief = site.distribution(program_of_distribution(one.name));
-    InstalledProgram program = read_package(imports, chief ? *chief : one, requirements);
-    if (!program.builds.empty() || application(program.name)) facts.programs.push_back(std::move(program));
-  }
+  const std::vector<const Distribution*> candidates = candidates_in(site, [&](const Distribution& one) {
+    const bool is_library = is_vendors_package(one.name) && !application_of_distribution(one.name);
+    return asked.contains(&one) || (!is_library && (all || has(wanted, one.name)));
+  });
+  std::vector<InstalledProgram> programs(candidates.size());
+  for_each_in_parallel(candidates.size(), reading_threads,
+                       [&](std::size_t i) { programs[i] = read_package(imports, *candidates[i], requirements); });
+  append(facts.programs, erased_if(std::move(programs), [](const InstalledProgram& one) {
+           return one.builds.empty() && !application(one.name);
+         }));
   for (const auto& [distribution, required] : asked) add_named(*distribution, required, facts);
   if (facts.python.distributions) note_gpu_requirements(requirements, facts);
 }
