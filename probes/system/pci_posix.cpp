@@ -7,6 +7,14 @@ namespace {
 constexpr int nvswitch_class = 0x0680;
 constexpr int accelerator_class = 0x1200;
 
+Fact<std::int64_t> read_shared_free(const Host& host, const std::string& folder) {
+  const auto used = host.read_number(folder + "/mem_info_gtt_used");
+  if (!used) return used.origin();
+  return derive(host.read_number(folder + "/mem_info_gtt_total"), [&](std::int64_t total) {
+    return *used >= 0 && total >= *used ? std::optional(total - *used) : std::nullopt;
+  });
+}
+
 PciGpu read_pci_gpu(const Host& host, const std::string& folder, const std::string& address, PciId id) {
   PciGpu card{.address = address,
               .vendor = vendor_of_pci_id(id.vendor),
@@ -15,6 +23,8 @@ PciGpu read_pci_gpu(const Host& host, const std::string& folder, const std::stri
   card.driver = host.read_link(folder + "/driver").transform(base_name);
   card.power_state = host.read_line(folder + "/power/runtime_status");
   card.memory_bytes = host.read_number(folder + "/mem_info_vram_total");
+  if (card.memory_bytes) card.memory_used_bytes = host.read_number(folder + "/mem_info_vram_used");
+  if (card.memory_bytes && card.integrated) card.shared_free_bytes = read_shared_free(host, folder);
   card.render_node = absent(Absence::not_present, folder + "/drm");
   for (const std::string& node : host.glob("drm/renderD*", folder))
     card.render_node = {"/dev/dri/" + base_name(node), node};

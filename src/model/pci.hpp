@@ -31,8 +31,10 @@ struct PciGpu {
   Fact<int> problem_code = {};            // in Windows' Device Manager; 0 for a card that has started
   Fact<std::string> driver_version = {};  // on Windows, as Device Manager shows it
   Fact<std::string> nvidia_node = {};     // /dev/nvidia3, whether or not that file exists here
+  Fact<std::int64_t> memory_used_bytes = {};
+  Fact<std::int64_t> shared_free_bytes = {};  // how much more of the system's memory an integrated Radeon may take
   GPUDOCTOR_FIELDS(address, vendor, device_id, model, integrated, driver, power_state, render_node, memory_bytes, link,
-                   problem_code, driver_version, nvidia_node)
+                   problem_code, driver_version, nvidia_node, memory_used_bytes, shared_free_bytes)
 };
 
 struct Pci {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/facts.hpp"
+#include "model/fit.hpp"
 #include "model/fleet.hpp"
 
 namespace gpudoctor {
@@ -17,18 +18,6 @@ struct Evidence {
   std::string source;
   std::optional<int> line;
   GPUDOCTOR_FIELDS(text, source, line)
-};
-
-enum class FixKind { manual, install, set_variable, run, inspect };
-constexpr std::string_view enum_names(FixKind) { return "manual, install, set-variable, run, inspect"; }
-
-struct Fix {
-  std::string text;
-  std::optional<std::string> command = {};
-  FixKind kind = FixKind::manual;
-  bool needs_root = false;  // to run the command; on Windows, an administrator
-  bool needs_reboot = false;
-  GPUDOCTOR_FIELDS(text, command, kind, needs_root, needs_reboot)
 };
 
 struct Finding {
@@ -124,12 +113,13 @@ struct Report {
   Facts facts;
   std::optional<std::vector<CauseEntry>> causes;
   std::optional<Plan> plan;
+  std::optional<ModelFit> fit;
   std::optional<std::vector<Change>> changes;  // the likely culprit first
   std::optional<Fleet> fleet;
   std::vector<Attachment> attachments;
   std::optional<Strings> redacted;  // the kinds of value that were removed; null when none was looked for
   GPUDOCTOR_FIELDS(schema_version, gpudoctor_version, command, status, headline, primary, findings, undecided,
-                   not_checked, passed, ignored, notes, requirements, seconds, facts, causes, plan, changes, fleet,
+                   not_checked, passed, ignored, notes, requirements, seconds, facts, causes, plan, fit, changes, fleet,
                    attachments, redacted)
 };
 

@@ -11,9 +11,10 @@ Document arrange(const Report& report, const Style& style) {
   }
   if (report.fleet) add_fleet(document, report, style);
   if (report.plan) add_plan(document, report, style);
+  if (report.fit) add_fit(document, report, style);
   if (report.changes) add_changes(document, report, style);
   if (!report.requirements.empty()) add_requirements(document, report, style);
-  if (report.fleet || report.plan || report.changes || !report.requirements.empty()) return document;
+  if (report.fleet || report.plan || report.fit || report.changes || !report.requirements.empty()) return document;
   if (report.command == "devices") {
     add_devices(document, report, style);
     // The list may be incomplete, and this says why.

@@ -14,7 +14,7 @@ namespace {
 Report judged_report(std::string_view text, const Judge& judge) {
   if (trim(text).empty()) throw InputError("it is empty");
   Report saved = load_report(text);
-  if (saved.fleet || saved.changes || saved.plan || saved.causes) {
+  if (saved.fleet || saved.changes || saved.plan || saved.fit || saved.causes) {
     throw InputError(cat("it is the output of ", saved.command, ", not a machine's report"));
   }
   const bool stands = saved.gpudoctor_version == GPUDOCTOR_VERSION;

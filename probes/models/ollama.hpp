@@ -1,0 +1,18 @@
+// The models that Ollama has installed. Its layout: ollama/ollama, manifest/paths.go and types/model/name.go.
+#pragma once
+
+#include "model/language_model.hpp"
+#include "os/host.hpp"
+
+namespace gpudoctor {
+
+// Empty if no folder of models has this name. Throws an InputError if one that may have it is closed to this user.
+std::optional<LanguageModel> read_ollama_model(const Host& host, const std::string& name);
+
+// As `ollama list` names them.
+Strings ollama_model_names(const Host& host);
+
+// Applies the Environment= lines of a systemd unit.
+void apply_unit_variables(std::string_view unit, Environment& variables);
+
+}  // namespace gpudoctor
