@@ -18,8 +18,15 @@ std::string read_model_text(const Host& host, const std::string& path, LanguageM
   const auto file = open_model_file(host, path, model);
   return reading(path, [&] {
     refuse_failed_download(*file);
-    return read_exactly(*file, 0, file->size());
+    return read_json_text(*file, 0, file->size());
   });
+}
+
+std::string read_json_text(const File& file, std::uint64_t offset, std::uint64_t count) {
+  // The index of a model with hundreds of experts a layer takes tens of megabytes.
+  constexpr std::uint64_t largest = std::uint64_t{64} << 20;
+  if (count > largest) throw Malformed(cat("it has ", count, " bytes of JSON, which no model does"));
+  return file.read(static_cast<std::int64_t>(offset), count);
 }
 
 void refuse_failed_download(const File& file) {

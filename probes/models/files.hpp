@@ -20,6 +20,7 @@ auto reading(const std::string& path, Read read) {
 std::shared_ptr<File> open_model_file(const Host& host, const std::string& path, LanguageModel& model);
 std::string read_model_text(const Host& host, const std::string& path, LanguageModel& model);
 
+std::string read_json_text(const File& file, std::uint64_t offset, std::uint64_t count);
 // Names what a failed download leaves in a model's place, if the file is one of those.
 void refuse_failed_download(const File& file);
 void require_size(const File& file, double needed);

@@ -85,7 +85,7 @@ std::vector<StoredTensor> read_safetensors(const File& file) {
   const double data_start = 8 + static_cast<double>(length);
   require_size(file, data_start);
 
-  const Json header = parse_object(read_exactly(file, 8, length));
+  const Json header = parse_object(read_json_text(file, 8, length));
   std::vector<StoredTensor> tensors;
   double end = 0;
   double sum = 0;

@@ -92,14 +92,26 @@ std::optional<double> config_window(const ConfigKeys& keys, std::size_t layer) {
   return period > 0 && (layer + 1) % period != 0 ? window : 0;
 }
 
+// vLLM has kernels for three latent sizes. With any other, such as MiniCPM3's, it caches every head in full
+// (vllm/model_executor/layers/attention/mla_attention.py).
+void describe_latent_layer(const ConfigKeys& keys, double rank, double heads, ModelLayer& layer) {
+  const double rope = keys.count({"qk_rope_head_dim"}).value_or(0);
+  if (const double latent = rank + rope; latent == 320 || latent == 512 || latent == 576) {
+    layer.kv_heads = 1;
+    layer.key_length = latent;
+  } else {
+    layer.kv_heads = heads;
+    layer.key_length = layer.value_length = rope + keys.count({"qk_nope_head_dim"}).value_or(rank);
+  }
+}
+
 void describe_config_layer(const ConfigKeys& keys, std::size_t index, double key_width, LanguageModel& model) {
   ModelLayer& layer = model.layers[index];
   const auto window = config_window(keys, index);
   model.unplaced_window = !window;
   layer.window = window.value_or(0);
   if (const double rank = keys.count({"kv_lora_rank"}).value_or(0); rank > 0) {
-    layer.kv_heads = 1;
-    layer.key_length = rank + keys.count({"qk_rope_head_dim"}).value_or(0);
+    describe_latent_layer(keys, rank, model.heads, layer);
     return;
   }
   layer.key_length = keys.count({"head_dim", "kv_channels", "hidden_size_per_head"}).value_or(0);

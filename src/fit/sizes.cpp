@@ -36,7 +36,7 @@ double ggml_working_bytes(const LanguageModel& model, const RunSettings& setting
     for (const ModelLayer& one : model.layers) most = std::max(most, cached_values(model, settings, one));
     layer += 2 * most;
   }
-  const double logits = 4 * batch * (model.vocabulary + 3 * model.width) + 3 * pairs;
+  const double logits = 4 * batch * (model.vocabulary + 3 * model.width) + 4 * pairs;
   return with_output && model.generates ? std::max(layer, logits) : layer;
 }
 

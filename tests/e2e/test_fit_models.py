@@ -151,6 +151,14 @@ def test_ollamas_service_has_its_own_variables(machine):
     assert "Environment=OLLAMA_CONTEXT_LENGTH=" in advice(answer) and "sudo systemctl edit ollama" in advice(answer)
 
 
+def test_a_store_that_is_closed_to_this_user(machine):
+    models.install_in_ollama(machine.path(SERVICE_STORE), f"{LIBRARY}/llama/latest", models.llama())
+    machine.path(SERVICE_STORE).chmod(0)
+    result = machine.run("fit", "llama")
+    machine.path(SERVICE_STORE).chmod(0o755)
+    assert result.code == 2 and f"you may not read Ollama's models in {SERVICE_STORE}" in result.stderr
+
+
 def test_a_projector_counts_as_a_layer_or_inside_the_model(fit, tmp_path):
     store, projector, joined = tmp_path / ".ollama/models", models.Gguf("clip", {}), models.gemma3()
     for holder in (projector, joined):
@@ -235,10 +243,11 @@ WINDOW = 1024 + 2 * 2048
         ({"layer_types": ["sliding_attention", "full_attention"] * 16, "sliding_window": 1024}, 16 * (WINDOW + 8192)),
         ({"sliding_window": 1024, "sliding_window_pattern": 4, "use_sliding_window": False}, 32 * 8192),
         ({"kv_lora_rank": 512, "qk_rope_head_dim": 64}, 32 * 8192 * 576 / 2048),
+        ({"kv_lora_rank": 256, "qk_rope_head_dim": 32, "qk_nope_head_dim": 64}, 32 * 8192 * 3),
         ({"head_dim": None, "num_key_value_heads": None, "limit": [0.0, float("inf")]}, 4 * 32 * 8192),
         ({"multi_query": True}, 32 * 8192 / 8),
     ],
-    ids=["layer types", "unused window", "latent", "nulls", "one head"],
+    ids=["layer types", "unused window", "latent", "latent without a kernel", "nulls", "one head"],
 )
 def test_the_cache_from_a_configuration(fit, tmp_path, config, values):
     folder_with(tmp_path, config, {"lm_head.weight": ("BF16", [8, 8])})

@@ -11,9 +11,14 @@
 #include "cli/requirements.hpp"
 #include "cli/ticket.hpp"
 #include "engine/diagnose.hpp"
+#include "fit/answer.hpp"
 #include "model/json.hpp"
 #include "probes/fleet/splitter.hpp"
 #include "probes/logs/logs.hpp"
+#include "probes/models/files.hpp"
+#include "probes/models/gguf_model.hpp"
+#include "probes/models/ollama.hpp"
+#include "probes/models/transformers.hpp"
 #include "probes/programs/python/metadata.hpp"
 #include "render/document.hpp"
 #include "report/diff.hpp"
@@ -28,14 +33,19 @@ namespace {
 
 class MemoryFile : public File {
  public:
-  explicit MemoryFile(std::string_view bytes) : bytes_(bytes) {}
-  std::int64_t size() const override { return static_cast<std::int64_t>(bytes_.size()); }
+  // Like a sparse file, it may be longer than its bytes by a `hole`.
+  explicit MemoryFile(std::string_view bytes, std::int64_t hole = 0) : bytes_(bytes), hole_(hole) {}
+  std::int64_t size() const override { return std::ssize(bytes_) + hole_; }
   std::string read(std::int64_t offset, std::size_t count) const override {
-    return offset < 0 || offset > size() ? std::string() : std::string(bytes_.substr(offset, count));
+    if (offset < 0 || offset > size()) return {};
+    std::string part(bytes_.substr(std::min<std::size_t>(offset, bytes_.size()), count));
+    part.resize(std::min<std::size_t>(count, size() - offset));
+    return part;
   }
 
  private:
   std::string_view bytes_;
+  std::int64_t hole_;
 };
 
 void require(bool holds, const char* promise) {
@@ -121,6 +131,49 @@ void fuzz_secrets(std::string_view bytes) {
 
 void fuzz_requirement(std::string_view text) { parse_demand(std::string(text)); }
 
+constexpr std::int64_t room_for_tensors = std::int64_t{1} << 36;
+
+void fit_on_two_cards(const LanguageModel& model) {
+  Report report;
+  answer_fit(report, model, {}, {0x1p32, 0x1p31}, Language::en);
+  const ModelFit& fit = *report.fit;
+  require(fit.fits != true || (fit.total_bytes > 0 && fit.total_bytes <= fit.available_bytes), "what fits has room");
+  render_every_way(report);
+}
+
+void fuzz_gguf(std::string_view bytes) {
+  LanguageModel model;
+  reading("model", [&] { describe_gguf(read_gguf(MemoryFile(bytes, room_for_tensors)), model); });
+  fit_on_two_cards(model);
+}
+
+void fuzz_safetensors(std::string_view bytes) {
+  LanguageModel model{.runner = ModelRunner::vllm};
+  const ModelConfig config = parse_model_config(R"({"n_layer": 2, "n_embd": 4096, "n_head": 32})");
+  reading("model",
+          [&] { describe_transformers(config, read_safetensors(MemoryFile(bytes, room_for_tensors)), model); });
+  fit_on_two_cards(model);
+}
+
+void fuzz_model_config(std::string_view text) {
+  LanguageModel model{.runner = ModelRunner::vllm};
+  const StoredTensor weights{"layers.0.k_proj.weight", "BF16", {1024, 4096}, 0x1p31};
+  reading("config", [&] { describe_transformers(parse_model_config(text), {weights}, model); });
+  fit_on_two_cards(model);
+}
+
+void fuzz_weight_index(std::string_view text) {
+  for (const std::string& file : reading("index", [&] { return parse_weight_index(text); }))
+    require(!is_absolute(file) && !contains(file, "../"), "an index stays in its folder");
+}
+
+void fuzz_ollama(std::string_view text) {
+  Environment variables;
+  apply_unit_variables(text, variables);
+  for (const ManifestLayer& layer : reading("manifest", [&] { return parse_ollama_manifest(text); }))
+    require(!contains(layer.blob, "/"), "a manifest stays among the blobs");
+}
+
 using Fuzzer = void (*)(std::string_view);
 
 Fuzzer chosen_target() {
@@ -133,6 +186,11 @@ Fuzzer chosen_target() {
                                               {"report", fuzz_report},
                                               {"fleet", fuzz_fleet},
                                               {"secrets", fuzz_secrets},
+                                              {"gguf", fuzz_gguf},
+                                              {"safetensors", fuzz_safetensors},
+                                              {"model-config", fuzz_model_config},
+                                              {"weight-index", fuzz_weight_index},
+                                              {"ollama", fuzz_ollama},
                                               {"requirement", fuzz_requirement}};
   return targets.at(Host::live().variable("GPUDOCTOR_FUZZ_TARGET").value_or(""));
 }

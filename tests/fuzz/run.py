@@ -1,5 +1,6 @@
 """Seeds each fuzzer and runs it: `./dev fuzz [SECONDS [TARGET...]]`. What it finds is left in build-fuzz/TARGET."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import model_files
 from harness import program
 from harness.environments import fat_binary, hip_bundle, library
 
@@ -44,7 +46,30 @@ def report_seeds(_):
     return [compact, b"see:\n```\n" + compact + b"\n```", b'{"schema_version":1,"packed":"eJyrrgUAAXUA+Q=="}']
 
 
+def gguf_seeds(_):
+    seeds = []
+    for make in (model_files.llama, model_files.gemma4, model_files.gpt_oss, model_files.deepseek2, model_files.qwen35):
+        model = make()
+        seeds.append(model_files.gguf_header(model.all_keys(), dict(list(model.tensors.items())[:20]))[0])
+    return seeds
+
+
+def config_seeds(_):
+    config = model_files.LLAMA_CONFIG | {"num_hidden_layers": 2, "rope_scaling": {"type": "linear", "factor": 2.0}}
+    windows = {"sliding_window": 512, "layer_types": ["sliding_attention", "full_attention"]}
+    others = [{"text_config": config | windows}, config | {"kv_lora_rank": 512, "num_experts_per_tok": 8}]
+    return [json.dumps(one).encode() for one in [config, *others]]
+
+
 SEEDS = {
+    "gguf": gguf_seeds,
+    "safetensors": lambda _: [model_files.safetensors_header(model_files.llama_tensors(layers=1))[0]],
+    "model-config": config_seeds,
+    "weight-index": lambda _: [b'{"weight_map": {"a": "model-00001-of-00002.safetensors", "b": "c/d"}}'],
+    "ollama": lambda _: [
+        b'{"layers": [{"mediaType": "application/vnd.ollama.image.model", "digest": "sha256:' + b"a" * 64 + b'"}]}',
+        b'[Service]\nEnvironment="A=b c" D=e \\\n F=g\nEnvironment=\n',
+    ],
     "elf": elf_seeds,
     "pe": pe_seeds,
     "fat-binary": lambda _: [
