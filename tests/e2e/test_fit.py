@@ -1,5 +1,6 @@
 """`fit`: what a model needs, where it goes, and what to change. tests/real holds the sizes against llama.cpp's."""
 
+import importlib
 import json
 import shlex
 
@@ -241,6 +242,14 @@ def test_a_models_own_text_stays_text(gpudoctor, tmp_path):
 def test_wrong_usage(gpudoctor, llama, options, complaint):
     result = gpudoctor("fit", llama, *options)
     assert result.code == 2 and complaint in result.stderr
+
+
+def test_the_python_module(llama, monkeypatch):
+    monkeypatch.syspath_prepend(program.ROOT / "packaging/python")
+    module = importlib.import_module("gpudoctor")
+    monkeypatch.setattr(module, "PROGRAM", str(program.PROGRAM))
+    fit = module.fit(llama, "4GiB", "4GiB", context=8192, kv_type="q8_0")
+    assert (fit["fits"], fit["kv_cache_bytes"], len(fit["cards"])) == (True, 544 * MIB, 2)
 
 
 def test_the_largest_options_do_not_overflow(gpudoctor, llama):

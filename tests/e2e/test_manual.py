@@ -2,6 +2,7 @@
 
 import re
 
+import model_files
 import pytest
 from generate_docs import DOCS, generated_pages
 from harness import nvidia, program
@@ -24,6 +25,7 @@ def test_every_command_of_the_readme_runs(machine, tmp_path):
     machine.link("/usr/bin/python", "python3")
     (tmp_path / "train.py").write_text("print('trained')\n")
     (tmp_path / "train.log").write_text("AssertionError: Torch not compiled with CUDA enabled\n")
+    model_files.llama().write(tmp_path / "model.gguf")
     # tests/packages installs with pip, and ./dev is what runs this test.
     commands = [command for command in commands_in("README.md") if command.startswith("gpudoctor")]
     assert len(commands) > 10

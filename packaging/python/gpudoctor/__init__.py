@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+from typing import Any
 
 from ._launch import PROGRAM, environment_for_this_python
 from ._results import Device, Evidence, Finding, Fix, Report, Requirement, read_report
@@ -22,6 +23,7 @@ __all__ = [
     "Requirement",
     "RequirementError",
     "check",
+    "fit",
     "list_local_devices",
     "require",
 ]
@@ -77,6 +79,18 @@ def check(
     arguments = [f"--require={expression}" for expression in requirements]
     arguments += ["--deep"] * deep + ["--no-kernels"] * (not kernels)
     return _run("check", *arguments, python=python and os.fspath(python), timeout=timeout, lang=lang)
+
+
+def fit(
+    model: str | os.PathLike[str],
+    *vram: str,
+    context: int | None = None,
+    parallel: int | None = None,
+    kv_type: str | None = None,
+) -> dict[str, Any]:
+    """Whether a model fits this machine's GPUs, or cards such as "24GiB". `fits` is None if that cannot be told."""
+    options = {"context": context, "parallel": parallel, "kv-type": kv_type}
+    return dict(_run("fit", os.fspath(model), *(f"--vram={size}" for size in vram), **options).json["fit"])
 
 
 def require(*requirements: str, kernels: bool = True, timeout: float | None = None, lang: str | None = None) -> Report:
