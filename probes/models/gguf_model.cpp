@@ -44,12 +44,13 @@ struct ArchitectureKeys {
 std::string first_unsized_key(const ArchitectureKeys& keys, const GgufArchitecture& known) {
   static const Strings attention_keys = words_of_data("probes/models/gguf-attention-keys.txt");
   static const Pattern other_memory(
-      R"(^(?:(?:ssm|wkv|kda|shortconv|hyper_connection|loop|hrm|posnet)\.|num_loops$|decoder_block_count$))");
+      R"(^(?:(?:wkv|kda|shortconv|hyper_connection|loop|hrm|metis|posnet)\.|num_loops$|decoder_block_count$))");
+  static const Pattern recurrence(R"(^(?:ssm\.|full_attention_interval$|attention\.recurrent_layers$))");
   constexpr std::string_view attention = "attention.";
   for (const auto& [name, value] : keys.header.keys) {
     if (!name.starts_with(keys.prefix)) continue;
     const std::string key = name.substr(keys.prefix.size());
-    if (known.sized_state && key.starts_with("ssm.")) continue;
+    if (!known.sized_state && recurrence.found_in(key)) return name;
     const auto matches = [&](const std::string& one) { return wildcard_match(one, key.substr(attention.size())); };
     if (key.starts_with(attention) ? std::ranges::none_of(attention_keys, matches) : other_memory.found_in(key))
       return name;
@@ -91,12 +92,16 @@ std::set<std::size_t> weigh_tensors(const GgufHeader& header, const GgufArchitec
     recurrent.insert(index);
     if (!known.sized_state && model.unsized_by.empty()) model.unsized_by = shortened_name(tensor.name);
   }
-  if (const GgufTensor* embedding = find_by(header.tensors, &GgufTensor::name, "token_embd.weight")) {
-    if (embedding->shape.size() == 2) model.vocabulary = embedding->shape[1];
-    if (model.generates && !find_by(header.tensors, &GgufTensor::name, "output.weight"))
-      model.tied_bytes = embedding->bytes;
-  }
   return recurrent;
+}
+
+// Without an output tensor, a model that generates uses its embedding for that, and an encoder has no logits.
+void describe_output(const GgufHeader& header, LanguageModel& model) {
+  const GgufTensor* embedding = find_by(header.tensors, &GgufTensor::name, "token_embd.weight");
+  if (embedding && embedding->shape.size() == 2) model.vocabulary = embedding->shape[1];
+  if (find_by(header.tensors, &GgufTensor::name, "output.weight")) return;
+  if (!model.generates) model.vocabulary = 0;
+  if (model.generates && embedding) model.tied_bytes = embedding->bytes;
 }
 
 // Empty where nothing says whether this layer has the model's sliding window.
@@ -194,6 +199,7 @@ void describe_gguf(const GgufHeader& header, LanguageModel& model) {
       feed_forward_values(model.width, dense, keys.largest("expert_used_count"), expert > 0 ? expert : dense);
 
   const std::set<std::size_t> recurrent = weigh_tensors(header, known, model);
+  describe_output(header, model);
   if (model.unsized_by.empty() && model.generates) describe_caches(keys, known, recurrent, model);
 }
 

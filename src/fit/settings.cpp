@@ -83,9 +83,9 @@ std::string choose_kv_type(const LanguageModel& model, const std::optional<std::
   return type;
 }
 
-// vLLM's engine/arg_utils.py, and llama.cpp's -ub. An encoder takes its whole input at once.
-int choose_batch(const LanguageModel& model, int context, const std::vector<GpuMemory>& cards) {
-  if (model.runner != ModelRunner::vllm) return model.generates ? 512 : context;
+// vLLM's engine/arg_utils.py, and llama.cpp's -ub.
+int choose_batch(const LanguageModel& model, const std::vector<GpuMemory>& cards) {
+  if (model.runner != ModelRunner::vllm) return 512;
   return std::ranges::any_of(cards, [](const GpuMemory& card) { return total_gib({card}) >= 70; }) ? 8192 : 2048;
 }
 
@@ -93,11 +93,10 @@ int choose_batch(const LanguageModel& model, int context, const std::vector<GpuM
 
 RunSettings choose_settings(const LanguageModel& model, const FitRequest& request,
                             const std::vector<GpuMemory>& cards) {
-  const int context = choose_context(model, request.context, cards);
-  return {.context = context,
+  return {.context = choose_context(model, request.context, cards),
           .parallel = request.parallel.value_or(ollama_number(model, "OLLAMA_NUM_PARALLEL").value_or(1)),
           .kv_type = choose_kv_type(model, request.kv_type),
-          .batch = choose_batch(model, context, cards)};
+          .batch = choose_batch(model, cards)};
 }
 
 Strings smaller_kv_types(const LanguageModel& model, const std::string& kv_type) {

@@ -25,7 +25,8 @@ double cached_values(const LanguageModel& model, const RunSettings& settings, co
 
 // llama.cpp has one buffer, as large as its largest step: a layer, or the logits of a whole batch.
 double ggml_working_bytes(const LanguageModel& model, const RunSettings& settings, bool with_output) {
-  const double batch = settings.batch;
+  // An encoder takes its whole input at once.
+  const double batch = model.generates ? settings.batch : settings.context;
   const double pairs = batch * rounded_up(settings.context, 256);
   // The attention mask stands in 32 and in 16 bits. Without flash attention, so do the scores of every head in 32.
   double layer = 4 * batch * (model.feed_forward_values + 6 * model.width) + 6 * pairs;
@@ -37,7 +38,7 @@ double ggml_working_bytes(const LanguageModel& model, const RunSettings& setting
     layer += 2 * most;
   }
   const double logits = 4 * batch * (model.vocabulary + 3 * model.width) + 4 * pairs;
-  return with_output && model.generates ? std::max(layer, logits) : layer;
+  return with_output ? std::max(layer, logits) : layer;
 }
 
 // vLLM measures this when it starts, with a full batch and with a sampler for as many sequences as it allows.

@@ -47,7 +47,7 @@ struct LanguageModel {
   double width = 0;
   double heads = 0;
   double feed_forward_values = 0;  // that the widest feed-forward step holds for one token
-  double vocabulary = 0;
+  double vocabulary = 0;           // 0 for a model without logits
   std::optional<int> trained_context;
   bool generates = true;  // else it is an encoder, which keeps no cache
   bool flash_attention = true;

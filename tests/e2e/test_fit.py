@@ -80,7 +80,16 @@ def test_an_encoder_has_no_cache(gpudoctor, tmp_path):
     assert (fit["fits"], fit["context"], fit["kv_cache_bytes"]) == (True, 512, 0)
 
 
-@pytest.mark.parametrize("key", ["ssm.state_size", "wkv.head_size", "attention.indexer.top_k", "attention.new_idea"])
+def test_a_diffusion_model_has_logits_for_its_whole_context(gpudoctor, tmp_path):
+    path = models.llama(attention__causal=False).write(tmp_path / "model.gguf")
+    fit = gpudoctor("fit", path, "--vram=8G", "--json").json["fit"]
+    assert fit["working_bytes"] > 4096 * 128256 * 4 and 4096 < fit["max_context"] < 8192
+
+
+@pytest.mark.parametrize(
+    "key",
+    ["ssm.state_size", "full_attention_interval", "wkv.head_size", "attention.indexer.top_k", "attention.new_idea"],
+)
 def test_memory_that_cannot_be_sized_is_never_said_to_fit(gpudoctor, tmp_path, key):
     model = models.llama()
     model.keys[key] = 64
