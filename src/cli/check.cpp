@@ -9,7 +9,7 @@ namespace {
 class Check : public Command {
  public:
   std::string name() const override { return "check"; }
-  std::string summary() const override { return "Diagnose this machine and its Python environment"; }
+  std::string summary() const override { return "Diagnose this machine, its Python environment and its GPU programs"; }
 
   std::vector<Option> options() override {
     std::vector<Option> all = check_options_.options();
