@@ -19,7 +19,8 @@ std::vector<ModelStore> ollama_stores(const Host& host) {
   const auto unit = read_unit(host, "ollama.service");
   const auto service = unit ? std::optional(unit->environment.value_or({})) : std::nullopt;
   const OllamaSetup of_shell{.variables = host.environment()};
-  const OllamaSetup of_service = service ? OllamaSetup{true, *service} : of_shell;
+  const OllamaSetup of_service =
+      service ? OllamaSetup{true, *service, unit->environment ? "" : unit->environment.source} : of_shell;
   const std::string service_folder =
       lookup(service.value_or(Environment()), "OLLAMA_MODELS").value_or("/usr/share/ollama/.ollama/models");
   std::vector<ModelStore> stores;

@@ -158,6 +158,21 @@ bool is_library_file(std::string_view path) {
   return !path.empty() && is_digit(path.back()) && contains(path, ".so.");
 }
 
+std::optional<Strings> files_under(const Host& host, const std::string& top, std::size_t most_entries) {
+  Strings files;
+  Strings folders{top};
+  for (std::size_t next = 0; next < folders.size(); ++next) {
+    for (const std::string& name : host.list(folders[next]).value_or({})) {
+      if (files.size() + folders.size() > most_entries) return {};
+      std::string path = path_in(folders[next], name);
+      if (name.starts_with('.') || has({"site-packages", "node_modules", "__pycache__"}, name) || host.read_link(path))
+        continue;
+      (host.is_directory(path) ? folders : files).push_back(std::move(path));
+    }
+  }
+  return files;
+}
+
 Strings constants_of(const Host& host, const Module& module, const Pattern& pattern) {
   const auto file = host.open(module.real_path);
   return file ? find_constants(**file, *module.binary, pattern) : Strings{};
@@ -186,6 +201,11 @@ Framework finish_build(Inspection loaded, Backend backend, const LibraryIndex& i
         loaded.limit_to(rocblas_targets(loaded.site.host, dir_name(module->path)));
     }
   }
+  // ggml takes a list of numbers, and finds no device if that is empty or holds -1.
+  const auto devices = backend == Backend::vulkan ? loaded.site.host.variable("GGML_VK_VISIBLE_DEVICES") : std::nullopt;
+  const auto is_ggmls = [](const auto& module) { return contains(base_name(module->path), "ggml"); };
+  if (devices && parse_int(*devices).value_or(-1) < 0 && std::ranges::any_of(modules, is_ggmls))
+    build.off_until = Setting{"GGML_VK_VISIBLE_DEVICES"};
   const bool has_releases = backend == Backend::cuda || backend == Backend::rocm;
   if (const Version runtime = has_releases && !build.runtime_version ? runtime_of(loaded, modules, backend) : Version())
     build.runtime_version = runtime.text();

@@ -17,6 +17,9 @@ bool has_gpu_code(const Binary& binary);
 bool reaches_gpu(const Binary& binary);
 bool is_library_file(std::string_view path);
 
+// The files under a folder, nearest first, without links, hidden ones and installed packages. Nothing past the limit.
+std::optional<Strings> files_under(const Host& host, const std::string& top, std::size_t most_entries);
+
 // The first group of each match among the constant texts of a mapped file.
 Strings constants_of(const Host& host, const Module& module, const Pattern& pattern);
 // The names of libraries among them.

@@ -75,7 +75,11 @@ NamedProgram program_at(const Host& host, const std::string& typed, const std::s
   const auto opened = host.open(real);
   const std::string magic = opened ? (*opened)->read(0, 4) : "";
   const bool may_be_program = binary.absence != Absence::failed || magic == "\177ELF" || magic.starts_with("MZ");
-  if (path.ends_with(".py") && !is_script(host, real)) return program_in_folder(host, typed, dir_name(real));
+  if (path.ends_with(".py")) {
+    NamedProgram project = program_in_folder(host, typed, dir_name(real));
+    if (project.known) return project;
+    return {typed, ProgramKind::folder, real, nullptr, project.interpreter};
+  }
   if (!may_be_program && !is_script(host, real))
     throw InputError(cat("--program ", typed, ": neither a program nor a library (", binary.detail, ')'));
   return {typed, ProgramKind::native, path, application_of_command(base_name(path))};
@@ -134,8 +138,11 @@ void probe_programs(const Host& host, ProbeOptions probe_options, std::vector<Na
   }
   if (probe_options.python) probe_python(host, probe_options, named, facts);
   probe_native(host, probe_options, named, facts);
-  const auto wants_vulkan = [](const InstalledProgram& one) { return has(one.backends, "vulkan"); };
-  if (std::ranges::any_of(facts.programs, wants_vulkan)) facts.vulkan.drivers = find_vulkan_drivers(host, facts.system);
+  for (InstalledProgram& program : facts.programs) {
+    if (!has(program.backends, "vulkan")) continue;
+    program.vulkan_drivers =
+        find_vulkan_drivers(program.variables ? host.with_environment(*program.variables) : host, facts.system);
+  }
 }
 
 }  // namespace gpudoctor

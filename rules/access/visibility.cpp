@@ -1,7 +1,7 @@
 // GPUs that a variable or a scheduler keeps from the program.
 #include <algorithm>
 
-#include "rules/access/mask.hpp"
+#include "resolve/mask.hpp"
 #include "rules/access/rules.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"

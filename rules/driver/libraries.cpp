@@ -99,7 +99,9 @@ Outcome judge_intel_runtime(const System& facts, const Device& card) {
   if (!runtime.is_absent()) return undecided(runtime);
   if (!needs_level_zero && !facts.known.drivers_asked) return undecided(facts.opencl.icds);
 
-  RawFinding draft = finding(cause::driver_missing).about(card).as(loss_of(facts, card));
+  RawFinding draft = finding(cause::driver_missing)
+                         .about(card)
+                         .as(is_served_by_vulkan(facts, card) ? Severity::info : loss_of(facts, card));
   cite_card(draft, facts, card);
   draft.titled(say("driver.no-intel-runtime")).because(say("driver.no-level-zero"), runtime);
   if (is_windows(facts)) return draft.fix(say("driver.intel-download"), then_reboot());

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "knowledge/rocm.hpp"
-#include "rules/access/mask.hpp"
+#include "resolve/mask.hpp"
 #include "rules/causes.hpp"
 #include "rules/driver/evidence.hpp"
 #include "rules/hardware/rules.hpp"

@@ -70,12 +70,26 @@ Remedy code_for_radeon(const System& facts, const Program& framework, const std:
   return sibling && (gfx_version(gfx)[0] < 11 || !build.action) ? *sibling : build;
 }
 
+bool is_older_than_all(const Device& card, const Strings& targets) {
+  const Version capability = compute_capability(card);
+  return capability && !targets.empty() && std::ranges::all_of(targets, [&](const std::string& target) {
+           return capability_of(replace_all(target, "compute_", "sm_")) > capability;
+         });
+}
+
 RawFinding no_code_for(const System& facts, const Program& framework, const Device& card, Message why) {
   RawFinding draft = finding_about(facts, framework, cause::package_arch_missing);
   draft.about(card)
       .titled(say_of(framework, "package.arch-missing.title").with("model", card.model))
       .because(std::move(why), framework.source, framework.line)
       .because(say("package.card-is").with("model", card.model).with("architecture", *card.architecture), card.name);
+  draft.needs_other_build = true;
+  if (framework.installed && is_older_than_all(card, framework.architectures)) {
+    // A newer release has dropped more cards, and only conda can be asked for one that has not.
+    draft.fix(say_of(framework, "program.older-card"));
+    Remedy other = fitting_build(facts, framework);
+    return other.text.key == "program.from-conda" ? draft.fix(std::move(other)) : draft;
+  }
   return draft.fix(card.vendor == Vendor::amd ? code_for_radeon(facts, framework, *card.architecture)
                                               : build_for_the_cards(facts, framework));
 }

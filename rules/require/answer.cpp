@@ -206,6 +206,11 @@ Answer FrameworkCheck::on(const Device* card, const Version& least) const {
   if (installed_ && framework_->gpu_optional && framework_->backend == Backend::cpu) return {std::nullopt, found};
   if (framework_->backend == Backend::cpu) return {false, found, cause::package_cpu_build};
   const std::string_view api = api_of(framework_->backend.value_or(Backend::cpu));
+  if (card && framework_->backend == Backend::vulkan) {
+    if (installed_ && installed_->vulkan_drivers && !reaches_by_vulkan(*installed_, *card))
+      return {false, found, cause::vulkan_no_driver};
+    if (diagnosis_.facts.known.drivers_asked && is_served_by_vulkan(diagnosis_.facts, *card)) return {true, found};
+  }
   Answer answer = card ? opens(diagnosis_, *card, api) : no_device(diagnosis_, api);
   if (answer.met != true) return answer;
   if (framework_->trial && framework_->trial->result == ImportResult::not_run)

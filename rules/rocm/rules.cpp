@@ -21,7 +21,9 @@ Outcome judge_platform(const System& facts, const Device& card) {
     if (!lacks_kfd && (!facts.amd.gpus || is_scheduled_job(facts))) return undecided(facts.amd.gpus);
   }
 
-  const Severity loss = card.usable && !is_rocm_set_up(facts) ? Severity::info : loss_of(facts, card);
+  const Severity loss = (card.usable || is_served_by_vulkan(facts, card)) && !is_rocm_set_up(facts)
+                            ? Severity::info
+                            : loss_of(facts, card);
   RawFinding draft = finding(cause::rocm_platform).about(card).as(loss);
   cite_card(draft, facts, card);
   if (!refusals.empty()) {

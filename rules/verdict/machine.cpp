@@ -22,7 +22,9 @@ bool is_optional(const System& facts, const Origin& fact) {
 
 // Nothing runs in an image. There an NVIDIA card counts when its driver holds it, and has its libraries.
 bool is_ready(const System& facts, const Device& card) {
-  if (facts.only_services_named && facts.known.drivers_asked && kfd_view(facts, card)) return true;
+  if (facts.known.drivers_asked &&
+      ((facts.only_services_named && kfd_view(facts, card)) || is_served_by_vulkan(facts, card)))
+    return true;
   if (facts.known.drivers_asked || card.vendor != Vendor::nvidia) return card.usable;
   const PciGpu* on_bus = pci_view(facts, card);
   return on_bus && on_bus->driver.is("nvidia") && !real_libcudas(facts).empty() && facts.nvidia.module_version;

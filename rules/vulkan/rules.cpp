@@ -18,15 +18,15 @@ Remedy install_vulkan_driver(const System& facts, const Device& card) {
 
 Outcome no_vulkan_driver(const System& facts, const Program& program) {
   const auto cards = facts.candidate_cards.empty() ? gpus(facts) : facts.candidate_cards;
-  if (program.backend != Backend::vulkan || cards.empty()) return not_applicable();
+  if (!program.installed || program.backend != Backend::vulkan || cards.empty()) return not_applicable();
   const Device& card = *cards.front();
-  const auto& drivers = facts.vulkan.drivers;
-  const auto drives = [](Vendor vendor) {
-    return [vendor](const VulkanDriver& one) { return one.found && !one.software && one.vendor == vendor; };
+  const auto& drivers = program.installed->vulkan_drivers;
+  const auto is_reached = [&](const Device* one) {
+    return (one == &card || !one->integrated) && reaches_by_vulkan(*program.installed, *one);
   };
-  if (drivers && std::ranges::any_of(*drivers, drives(card.vendor))) return pass();
+  if (std::ranges::any_of(gpus(facts), is_reached)) return pass();
   // WSL's driver reaches the card through Direct3D, and has no vendor in its name.
-  if (!drivers || (facts.system.wsl && std::ranges::any_of(*drivers, drives(Vendor::other))))
+  if (!drivers || (facts.system.wsl && reaches_by_vulkan(*program.installed, {.vendor = Vendor::other})))
     return undecided(say("vulkan.not-asked"));
   RawFinding draft = finding_about(facts, program, cause::vulkan_no_driver)
                          .titled(say_of(program, "vulkan.no-driver.title").with("model", card.model))

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rules/access/mask.hpp"
+#include "resolve/mask.hpp"
 #include "rules/causes.hpp"
 #include "rules/hardware/rules.hpp"
 #include "rules/workload/stall.hpp"

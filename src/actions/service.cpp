@@ -45,13 +45,24 @@ Action configure_service(const System& facts, const Service& service, const std:
          systemctl(service, {"daemon-reload"}) + restart_service(service);
 }
 
-std::optional<Action> for_service(const System& facts, const InstalledProgram& program, const Action& action) {
-  const auto variable =
-      program.service && action.steps.size() == 1 ? variable_set_by(action.steps.front(), program) : std::nullopt;
+std::optional<Remedy> for_service(const System& facts, const InstalledProgram& program, const Remedy& remedy) {
+  const auto& steps = remedy.action.steps;
+  const auto variable = program.service && steps.size() == 1 ? variable_set_by(steps.front(), program) : std::nullopt;
   if (!variable) return {};
-  Action lasting = configure_service(facts, *program.service, variable->name, unit_line(*variable));
+  const Service& service = *program.service;
+  const auto place = lookup(service.set_in, variable->name);
+  const auto worded = [&](const char* key) {
+    return in_a_row({remedy.text, say(key).with("unit", service.unit).with("name", variable->name)});
+  };
+  if (place == "ExecStart")
+    return Remedy{worded("service.in-command"),
+                  systemctl(service, {"edit", "--full", service.unit}) + restart_service(service)};
+  Action lasting = configure_service(facts, service, variable->name, unit_line(*variable));
+  // It stays in the file, as a comment.
+  if (place)
+    lasting = with_rights(service, run({"sed", "-i", cat("s/^\\s*", variable->name, "\\s*=/#&/"), *place})) + lasting;
   lasting.kind = FixKind::set_variable;
-  return lasting;
+  return Remedy{worded("service.in-drop-in"), lasting};
 }
 
 }  // namespace gpudoctor

@@ -10,7 +10,7 @@ Action restart_service(const Service& service);
 // Writes a drop-in with this line of the [Service] section, and restarts. A later one on the subject replaces it.
 Action configure_service(const System& facts, const Service& service, const std::string& subject,
                          const std::string& line);
-// The same change of a variable for a service. Nothing for an action that changes none.
-std::optional<Action> for_service(const System& facts, const InstalledProgram& program, const Action& action);
+// The same change of a variable for a service. Nothing for a fix that changes none.
+std::optional<Remedy> for_service(const System& facts, const InstalledProgram& program, const Remedy& remedy);
 
 }  // namespace gpudoctor

@@ -94,6 +94,7 @@ Report judge_inputs(std::vector<Excerpt> inputs, Language language) {
   Report saved;
   try {
     saved = load_report(holder->passages.front().text);
+    if (saved.fit) throw InputError("it is the output of fit, not a machine's report");
   } catch (const InputError& error) {
     throw InputError(cat(holder->source, ": ", error.what()));
   }

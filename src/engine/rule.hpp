@@ -25,10 +25,11 @@ struct RawFinding {
   std::vector<Remedy> remedies;
   Confidence confidence = Confidence::certain;
   Strings alternatives;
-  Action deciding_command;        // whose output tells a likely cause from its alternatives
-  bool attached = false;          // found in a text that came with the facts, which may be from another time or node
-  bool of_other_program = false;  // a message of a program that the facts do not describe
-  bool own_failure = false;       // as in Event
+  Action deciding_command;         // whose output tells a likely cause from its alternatives
+  bool attached = false;           // found in a text that came with the facts, which may be from another time or node
+  bool of_other_program = false;   // a message of a program that the facts do not describe
+  bool own_failure = false;        // as in Event
+  bool needs_other_build = false;  // nothing on the machine makes this one work
 
   RawFinding& as(Severity level);
   // A root explains only findings about the same device and the same framework, where both name one.

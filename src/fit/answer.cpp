@@ -142,6 +142,9 @@ void answer_fit(Report& report, const LanguageModel& model, const FitRequest& re
   } else {
     verdict = judge_unsized(asked);
   }
+  // The service's settings may ask for a far longer context.
+  if (verdict.fits == true && !model.ollama.unread.empty() && !request.context)
+    verdict = {std::nullopt, say("fit.settings-unread").with("file", model.ollama.unread)};
   if (cards.empty()) verdict = {false, say("fit.no-gpu"), {{say("fit.give-vram")}}};
 
   fit.fits = verdict.fits;

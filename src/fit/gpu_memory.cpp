@@ -1,6 +1,6 @@
 #include "fit/gpu_memory.hpp"
 
-#include "rules/access/mask.hpp"
+#include "resolve/mask.hpp"
 
 namespace gpudoctor {
 namespace {

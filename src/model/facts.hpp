@@ -12,7 +12,6 @@
 #include "model/program.hpp"
 #include "model/system.hpp"
 #include "model/toolkit.hpp"
-#include "model/vulkan.hpp"
 #include "model/workload.hpp"
 
 namespace gpudoctor {
@@ -35,14 +34,13 @@ struct Facts {
   Amd amd;
   Intel intel;
   Opencl opencl;
-  Vulkan vulkan;
   Toolkits toolkits;
   Python python;
   Log log;
   std::vector<StuckCall> stuck_calls;
   std::optional<Workload> workload;
   GPUDOCTOR_FIELDS(source, devices, frameworks, programs, named_programs, measurements, benchmark, system, pci, nvidia,
-                   amd, intel, opencl, vulkan, toolkits, python, log, stuck_calls, workload)
+                   amd, intel, opencl, toolkits, python, log, stuck_calls, workload)
 };
 
 // Look-ups. Each pointer is null where that source does not see the device.

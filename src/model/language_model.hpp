@@ -27,6 +27,7 @@ struct ModelLayer {
 struct OllamaSetup {
   bool is_service = false;                       // systemd starts it, so that this shell's variables do not reach it
   std::map<std::string, std::string> variables;  // of the service, or else of this shell
+  std::string unread = {};                       // a file of the service's settings that this user may not read
   std::optional<int> model_context;              // the model's own num_ctx, which beats the variable
 };
 

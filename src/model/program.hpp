@@ -3,6 +3,7 @@
 
 #include "model/python.hpp"
 #include "model/system.hpp"
+#include "model/vulkan.hpp"
 
 namespace gpudoctor {
 
@@ -14,7 +15,8 @@ struct Service {
   std::optional<Private<Privacy::user_name>> person;
   Fact<std::vector<DeviceNode>> device_nodes;  // as that user may open them
   TextOrNull device_policy;                    // the setting that keeps device files from it
-  GPUDOCTOR_FIELDS(unit, of_user, account, person, device_nodes, device_policy)
+  std::map<std::string, std::string> set_in;   // the file, or ExecStart, of each variable that no drop-in could change
+  GPUDOCTOR_FIELDS(unit, of_user, account, person, device_nodes, device_policy, set_in)
 };
 
 struct Offload {
@@ -68,8 +70,9 @@ struct InstalledProgram {
   std::optional<Service> service = {};
   std::optional<Server> server = {};
   std::optional<Compilers> compilers = {};
+  Fact<std::vector<VulkanDriver>> vulkan_drivers = {};  // that it would find, if it has that back end
   GPUDOCTOR_FIELDS(name, version, path, backends, architectures, kind, builds, uses, unread, conda_prefix, variables,
-                   cpu_option, service, server, compilers)
+                   cpu_option, service, server, compilers, vulkan_drivers)
 };
 
 }  // namespace gpudoctor

@@ -14,9 +14,4 @@ struct VulkanDriver {
   GPUDOCTOR_FIELDS(manifest, library, found, software, vendor)
 };
 
-struct Vulkan {
-  Fact<std::vector<VulkanDriver>> drivers;  // collected when a program has a Vulkan back end
-  GPUDOCTOR_FIELDS(drivers)
-};
-
 }  // namespace gpudoctor

@@ -1,6 +1,8 @@
 // The programs other than frameworks: which of their builds count here, and whose variables they run with.
 #include <algorithm>
 
+#include "resolve/mask.hpp"
+#include "resolve/platform.hpp"
 #include "resolve/programs.hpp"
 
 namespace gpudoctor {
@@ -40,6 +42,24 @@ void apply_limits(const System& facts, Program& program) {
   }
 }
 
+// CUDA has numbered the cards for this shell, and the program's own mask chooses among those numbers.
+void apply_own_mask(Facts& own, const System& shell) {
+  const Fact<std::string> value = variable(own, "CUDA_VISIBLE_DEVICES");
+  if (!value || variable(shell, "CUDA_VISIBLE_DEVICES")) return;
+  Strings uuids;
+  for (const Device& card : own.devices) {
+    if (!card.cuda_ordinal || *card.cuda_ordinal < 0 || *card.cuda_ordinal >= std::ssize(own.devices)) continue;
+    uuids.resize(std::max<std::size_t>(uuids.size(), *card.cuda_ordinal + 1));
+    uuids[*card.cuda_ordinal] = card.uuid.value_or("");
+  }
+  const std::vector<int> chosen = read_mask(*value, uuids).chosen;
+  if (chosen.empty() || std::ranges::min(chosen) < 0) return;
+  for (Device& card : own.devices) {
+    const auto place = std::ranges::find(chosen, card.cuda_ordinal.value_or(-1));
+    card.cuda_ordinal = place == chosen.end() ? std::nullopt : std::optional(static_cast<int>(place - chosen.begin()));
+  }
+}
+
 std::shared_ptr<const System> view_of(const System& facts, const InstalledProgram& program) {
   if (!program.service && !program.variables) return nullptr;
   Facts own = facts;
@@ -48,6 +68,7 @@ std::shared_ptr<const System> view_of(const System& facts, const InstalledProgra
   own.named_programs.clear();
   own.system.variables = program.variables;
   if (program.service) own.system.device_nodes = program.service->device_nodes;
+  apply_own_mask(own, facts);
   // That CUDA starts for this process says nothing of another.
   own.nvidia.cuda.status = {};
   own.nvidia.cuda.devices = {};
@@ -68,6 +89,7 @@ Program program_of(const System& facts, const InstalledProgram& installed, const
 // A back end for another vendor cannot stand in for one that fails, nor can one that is only guessed at.
 std::vector<Program> builds_that_count(const System& facts, const InstalledProgram& installed) {
   std::vector<Program> builds;
+  builds.reserve(installed.builds.size());
   for (const Framework& build : installed.builds) builds.push_back(program_of(facts, installed, build));
   const auto drop_unless_all = [&](auto is_unfit) {
     if (!std::ranges::all_of(builds, is_unfit)) std::erase_if(builds, is_unfit);
@@ -94,6 +116,23 @@ const Assembler* assembler_of(const System& facts, const InstalledProgram& progr
   return own ? own : find_by(all, &Assembler::for_blackwell, false);
 }
 
+bool reaches_by_vulkan(const InstalledProgram& program, const Device& card) {
+  return program.vulkan_drivers && std::ranges::any_of(*program.vulkan_drivers, [&](const VulkanDriver& one) {
+           return one.found && !one.software && one.vendor == card.vendor;
+         });
+}
+
+bool is_served_by_vulkan(const System& facts, const Device& card) {
+  const PciGpu* on_bus = pci_view(facts, card);
+  if (!on_bus || !on_bus->render_node || card.vendor == Vendor::nvidia || is_wanted(facts, card.vendor)) return false;
+  return std::ranges::any_of(facts.programs, [&](const Program& one) {
+    if (one.backend != Backend::vulkan || !one.installed || one.off_until || !reaches_by_vulkan(*one.installed, card))
+      return false;
+    const auto nodes = nodes_matching(one.own_view ? *one.own_view : facts, *on_bus->render_node);
+    return !nodes.empty() && nodes.front().access == NodeAccess::allowed;
+  });
+}
+
 bool requires_program(const Distribution& distribution, std::string_view program) {
   return distribution.dependencies && std::ranges::any_of(*distribution.dependencies, [&](const Dependency& need) {
            return need.extra.empty() && program_of_distribution(need.name) == program;
@@ -113,9 +152,9 @@ void resolve_installed(System& facts) {
   };
   for (Program& framework : facts.programs) weigh(framework);
   for (const InstalledProgram& installed : facts.installed()) {
-    std::vector<Program> builds = builds_that_count(facts, installed);
-    if (builds.empty()) continue;
+    if (installed.builds.empty()) continue;
     const auto view = view_of(facts, installed);
+    std::vector<Program> builds = builds_that_count(view ? *view : facts, installed);
     for (Program& build : builds) {
       weigh(build);
       build.own_view = view;

@@ -26,6 +26,10 @@ bool requires_program(const Distribution& distribution, std::string_view program
 bool is_required(const System& facts, std::string_view program);
 // The ptxas that a program would run for the first of the cards, or null.
 const Assembler* assembler_of(const System& facts, const InstalledProgram& program);
+// Whether the program has a Vulkan back end, and would find a driver for this card.
+bool reaches_by_vulkan(const InstalledProgram& program, const Device& card);
+// Whether one does, and the kernel's driver lets it. The card then needs neither ROCm nor Level Zero.
+bool is_served_by_vulkan(const System& facts, const Device& card);
 bool has_any_framework(const System& facts);
 // A program that the user has named counts too, if it has no other back end.
 bool has_framework_for(const System& facts, Backend backend);

@@ -151,6 +151,15 @@ def test_ollamas_service_has_its_own_variables(machine):
     assert "Environment=OLLAMA_CONTEXT_LENGTH=" in advice(answer) and "sudo systemctl edit ollama" in advice(answer)
 
 
+def test_settings_of_the_service_that_cannot_be_read(desktop):
+    models.install_in_ollama(desktop.path(SERVICE_STORE), f"{LIBRARY}/llama/latest", models.llama())
+    desktop.write("/etc/systemd/system/ollama.service", "[Service]\nEnvironmentFile=/etc/ollama\n")
+    desktop.write("/etc/ollama", "OLLAMA_CONTEXT_LENGTH=131072\n", mode=0)
+    assert desktop.run("fit", "llama").code == 3
+    answer = desktop.run("fit", "llama", "--context", "4096", "--json")
+    assert (answer.code, desktop.run("explain", "-", input=answer.stdout).code) == (0, 2)
+
+
 def test_a_store_that_is_closed_to_this_user(machine):
     models.install_in_ollama(machine.path(SERVICE_STORE), f"{LIBRARY}/llama/latest", models.llama())
     machine.path(SERVICE_STORE).chmod(0)

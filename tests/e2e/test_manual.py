@@ -6,6 +6,7 @@ import model_files
 import pytest
 from generate_docs import DOCS, generated_pages
 from harness import nvidia, program
+from harness.programs import Ollama
 
 
 def test_the_generated_pages_are_current():
@@ -20,7 +21,8 @@ def commands_in(name):
 @pytest.mark.slow
 def test_every_command_of_the_readme_runs(machine, tmp_path):
     assert commands_in("README.md") == commands_in("README.zh.md")
-    nvidia.install(machine)
+    nvidia.install(machine, driver="570.86.15")
+    Ollama(machine).with_cuda()
     machine.script("/usr/bin/gpudoctor", f'exec "{program.PROGRAM}" "$@"')
     machine.link("/usr/bin/python", "python3")
     (tmp_path / "train.py").write_text("print('trained')\n")

@@ -35,5 +35,5 @@ def test_neither_an_error_nor_health_comes_of_a_missing_fact(name, new_machine, 
                 invented.append((path, group["id"]))
     assert invented == []
     if checked.primary:
-        # The kernel log needs root, so health does not rest on it.
-        assert set(fleet["healthy"]) - {"facts.system.kernel.events"} == set()
+        # The kernel log and a server's journal need rights, so health does not rest on them.
+        assert set(fleet["healthy"]) - {"facts.system.kernel.events", "facts.programs.0.server.offload"} == set()

@@ -207,3 +207,80 @@ def test_a_saved_report_is_judged_alike(machine, ollama, tmp_path):
     machine.run("report", "--no-kernels", "--program", "ollama", "-o", tmp_path / "saved.json")
     result = machine.run("explain", "--json", tmp_path / "saved.json")
     assert (result.code, result.problems) == (1, ["access.hidden-by-env"])
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["/usr/bin/env ollama serve", "/usr/bin/nice -n 5 /usr/local/bin/ollama serve", "/bin/sh -c 'ollama serve'"],
+)
+def test_a_unit_may_start_it_through_a_wrapper(machine, ollama, command):
+    ollama.with_cuda().as_service(drop_in=f"ExecStart=\nExecStart={command}\nEnvironment=CUDA_VISIBLE_DEVICES=-1")
+    assert judge(machine, "ollama").problems == ["access.hidden-by-env"]
+
+
+def test_a_variable_in_the_units_command_is_changed_there(machine, ollama):
+    ollama.with_cuda().as_service(drop_in="ExecStart=/usr/bin/env CUDA_VISIBLE_DEVICES=-1 ollama serve")
+    assert "systemctl edit --full" in judge(machine, "ollama").fix_text("access.hidden-by-env")
+
+
+def test_the_fix_beats_a_file_of_variables(machine):
+    amd.install(machine, cards.RX_6600)
+    ggml_hip(
+        Ollama(machine).as_service(drop_in="EnvironmentFile=/etc/ollama").libraries / "rocm", ["gfx1030", "gfx1100"]
+    )
+    machine.write("/etc/ollama", "HSA_OVERRIDE_GFX_VERSION=11.0.0\n")
+    for _ in range(2):
+        if (result := judge(machine, "ollama")).primary:
+            follow_fix(machine, result, result.primary)
+    assert judge(machine, "ollama").json["status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    "hides", ["GGML_VK_VISIBLE_DEVICES=-1", "VK_ICD_FILENAMES=/usr/share/vulkan/icd.d/libvulkan_lvp.so.json"]
+)
+def test_vulkan_stands_in_unless_the_unit_hides_it_too(machine, ollama, hides):
+    ggml_vulkan(ollama.with_cuda().libraries / "vulkan")
+    for driver in ("libGLX_nvidia.so.0", "libvulkan_lvp.so"):
+        install_vulkan_driver(machine, driver)
+    ollama.as_service(drop_in="Environment=CUDA_VISIBLE_DEVICES=-1")
+    assert judge(machine, "ollama", env=dict([hides.split("=")])).json["status"] == "ok"
+    machine.append("/etc/systemd/system/ollama.service.d/override.conf", f"Environment={hides}\n")
+    assert judge(machine, "ollama").problems == ["access.hidden-by-env"]
+
+
+@pytest.mark.parametrize(("mask", "expected"), [("0", ("ok", [])), ("1", ("error", ["package.arch-missing"]))])
+def test_the_units_mask_chooses_the_card(machine, mask, expected):
+    nvidia.install(machine, cards.RTX_3060, "580.95.05")
+    nvidia.install(machine, cards.GTX_1080_TI, "580.95.05")
+    libraries = Ollama(machine).as_service(drop_in=f"Environment=CUDA_VISIBLE_DEVICES={mask}").libraries
+    ggml_cuda(libraries / "cuda_v13", ["compute_75"], 13, (9, 0))
+    assert outcome(judge(machine, "ollama")) == expected
+
+
+def test_its_runner_must_start(machine, ollama):
+    server = ollama.with_cuda().libraries / "llama-server"
+    executable(server, needs=[library(machine.folder / "libllama.so")])
+    assert judge(machine, "ollama").problems == ["library.missing"]
+    server.unlink()
+    assert judge(machine, "ollama").problems == ["package.broken-install"]
+
+
+def test_a_closed_folder_is_no_cpu_build(machine, ollama):
+    ollama.with_cuda().libraries.chmod(0)
+    assert outcome(judge(machine, "ollama")) == ("undecided", [])
+    ollama.libraries.chmod(0o755)
+
+
+def test_the_variable_is_blamed_that_turns_off_the_folder_that_works(machine, ollama):
+    ollama.with_cuda()
+    assert "unset OLLAMA_LLM_LIBRARY" in judge(machine, "ollama", env={"OLLAMA_LLM_LIBRARY": "cuda_v13"}).fix_text(
+        "workload.on-cpu"
+    )
+
+
+def test_a_radeon_that_rocm_has_dropped_is_sent_to_vulkan(machine):
+    amd.install(machine, cards.RX_580)
+    libraries = Ollama(machine).libraries
+    ggml_hip(libraries / "rocm", ["gfx1030"])
+    ggml_vulkan(libraries / "vulkan")
+    assert judge(machine, "ollama").problems == ["vulkan.no-driver"]

@@ -219,3 +219,14 @@ def test_sglang_needs_one_of_its_kernel_files(desktop, venv):
     assert check(desktop, venv).problems == ["package.arch-missing"]
     extension(venv, "sgl_kernel/sm100/common_ops.abi3.so", ["sm_80", "sm_100"])
     assert judge(desktop, venv, "sglang").json["headline"].startswith("SGLang 0.5.4 can use your RTX 3060")
+
+
+@pytest.mark.parametrize("by_finder", [False, True])
+def test_an_editable_install_is_read_in_its_source_tree(desktop, venv, tmp_path, by_finder):
+    source = tmp_path / "source/splat"
+    library(source / f"ops/cuda/_C.{SUFFIX}", sections=gpu_code("sm_90"))
+    (source / "__init__.py").touch()
+    venv.write("__editable___splat_finder.py", f"MAPPING = {{'splat': '{source}'}}" * by_finder)
+    venv.write("__editable__.splat.pth", "import __editable___splat_finder" if by_finder else str(source.parent))
+    (venv.register("splat", "1.0", "none") / "RECORD").write_text("../../../bin/splat,,\n__editable__.splat.pth,,\n")
+    assert check(desktop, venv).problems == ["package.arch-missing"]

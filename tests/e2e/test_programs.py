@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import amd, cards, nvidia, pe
+from harness import amd, cards, intel, nvidia, pe
 from harness.environments import Environment, fat_binary, for_riscv, library
 from harness.machine import LIBRARIES
 from harness.programs import (
@@ -300,3 +300,42 @@ def test_a_working_program_does_not_excuse_a_cpu_framework(desktop, app, venv):
 def test_a_named_program_counts_beside_requirements(desktop, app):
     assert judge(desktop, solver(app), "--require", "vram>=8GiB").code == 0
     assert judge(desktop, solver(app, ["sm_90"]), "--require", "vram>=8GiB").code == 1
+
+
+def test_vulkan_needs_neither_level_zero_nor_the_first_card(new_machine, app):
+    path = llama_cpp(app, [ggml_vulkan(app, rpath="$ORIGIN")])
+    arc, mixed = new_machine(), new_machine()
+    intel.install(arc)
+    install_vulkan_driver(arc, "libvulkan_intel.so")
+    assert outcome(judge(arc, path)) == ("ok", [])
+    assert arc.run("check", "--require", "llama.cpp", env={"PATH": app}).code == 0
+    nvidia.install(mixed)
+    amd.install(mixed, cards.RX_7900_XTX)
+    install_vulkan_driver(mixed, "libvulkan_radeon.so")
+    assert "7900" in judge(mixed, path).json["headline"] and judge(mixed, path).code == 0
+
+
+def test_llama_cpp_takes_its_options_from_variables_too(desktop, app):
+    path = llama_cpp(app, [ggml_cuda(app, rpath="$ORIGIN")])
+    assert judge(desktop, path, env={"LLAMA_ARG_N_GPU_LAYERS": "0"}).problems == ["workload.on-cpu"]
+    assert judge(desktop, path, env={"LLAMA_ARG_N_GPU_LAYERS": "99"}).problems == []
+
+
+def test_a_folders_executable_must_start(desktop, app):
+    needs = [ggml_cuda(app / "lib", name="libengine.so"), library(desktop.folder / "libgone.so")]
+    executable(app / "bin/solver", needs=needs)
+    assert judge(desktop, app).problems == ["library.missing"]
+
+
+def test_a_script_or_project_is_judged_by_its_packages(desktop, app):
+    solver(app)
+    Environment(app / ".venv").torch(cuda=None)
+    (app / "train.py").write_text("import os\nimport torch.nn\n")
+    for path in (app / "train.py", app):
+        assert outcome(judge(desktop, path)) == ("error", ["package.cpu-build"])
+
+
+def test_a_name_with_a_space_leaves_no_report_of_an_image(desktop):
+    desktop.write("/Users/Mira Okonkwo/solver.exe", pe.dll(targets=["sm_86"]))
+    page = desktop.run("report", "--json", "--root", desktop.tree, "--program", "/Users/Mira Okonkwo/solver.exe").stdout
+    assert "solver.exe" in page and "Mira" not in page and "Okonkwo" not in page

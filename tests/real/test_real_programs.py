@@ -122,7 +122,7 @@ LOAD_VLLM = (
 
 
 def with_bare_driver(tmp_path, *binaries):
-    """The simulated driver has only the functions that gpudoctor calls. This one has the names that these files need."""
+    """A driver with the names that these files need. The simulated one has only those that gpudoctor calls."""
     listed = subprocess.run(["nm", "-Du", *binaries], capture_output=True, text=True, check=True).stdout.split()
     names = {name for name in listed if name.startswith("cu") and name[2].isupper()}
     return {"LD_LIBRARY_PATH": library(tmp_path / "driver/libcuda.so.1", defines=names).parent}

@@ -1,9 +1,6 @@
 // A program of which nothing is known but its files.
-#include <deque>
 #include <set>
 
-#include "base/error.hpp"
-#include "os/os.hpp"
 #include "probes/programs/native/native.hpp"
 
 namespace gpudoctor {
@@ -136,27 +133,6 @@ Builds builds_of_unknown(const StartedProgram& started) {
   return builds;
 }
 
-// The libraries and executables under a folder, nearest first. Python's packages are read with their interpreter.
-Strings files_under(const Host& host, const std::string& top) {
-  constexpr std::size_t most_entries = 50'000;
-  Strings files;
-  std::size_t entries = 0;
-  for (std::deque<std::string> folders{top}; !folders.empty(); folders.pop_front()) {
-    for (const std::string& name : host.list(folders.front()).value_or({})) {
-      if (++entries > most_entries)
-        throw InputError(cat("--program ", top, ": more than ", most_entries, " files; name the program's own folder"));
-      const std::string path = path_in(folders.front(), name);
-      if (name.starts_with('.') || has({"site-packages", "node_modules", "__pycache__"}, name) || host.read_link(path))
-        continue;
-      const FileInfo file = host.info(path).value_or({});
-      if (file.kind == FileKind::directory) folders.push_back(path);
-      if (file.kind == FileKind::regular && (is_library_file(name) || name.ends_with(".exe") || os::is_runnable(file)))
-        files.push_back(path);
-    }
-  }
-  return files;
-}
-
 }  // namespace
 
 StartedProgram::StartedProgram(const Host& machine, const std::string& path, const Strings& searched_first)
@@ -184,30 +160,6 @@ void read_any_program(const Host& host, InstalledProgram& program) {
     // Any other may start the program that does the work, or load a plugin that it finds only then.
     builds.back().gpu_optional = !is_ggml && !application(program.name);
   }
-  set_builds(program, std::move(builds));
-}
-
-void read_folder(const Host& host, InstalledProgram& program) {
-  constexpr std::size_t most_builds = 16;
-  Strings library_folders;
-  Strings with_code;
-  Strings others;
-  for (const std::string& path : files_under(host, program.path)) {
-    const auto binary = read_binary(host, path, Depth::outline);
-    if (binary && is_library_file(path)) add_once(library_folders, dir_name(path));
-    if (binary && reaches_gpu(*binary) && !is_vendors_library(base_name(path)))
-      (has_gpu_code(*binary) ? with_code : others).push_back(path);
-  }
-  append(with_code,
-         with_code.empty() ? others : erased_if(others, [](const auto& path) { return !contains(path, "ggml-"); }));
-  with_code.resize(std::min(with_code.size(), most_builds));
-  Builds builds;
-  for (const std::string& path : with_code) {
-    // Its launcher may put any of its folders on the loader's path.
-    const StartedProgram started(host, path, library_folders);
-    append(builds, builds_in(started.loaded, started.index));
-  }
-  if (builds.empty()) builds.push_back({.backend = Backend::cpu, .source = program.path, .gpu_optional = true});
   set_builds(program, std::move(builds));
 }
 

@@ -6,19 +6,11 @@
 namespace gpudoctor {
 namespace {
 
-// With no row here, a known program needs only what any other does.
-const std::map<std::string, void (*)(const Host&, InstalledProgram&)> readers = {
-    {"ollama", read_ollama},
-    {"koboldcpp", read_koboldcpp},
-    {"ffmpeg", read_ffmpeg},
-    {"comfyui", read_web_ui},
-    {"stable-diffusion-webui", read_web_ui}};
-
 std::optional<std::string> find_application(const Host& host, const Application& known, const Python& python) {
   if (auto installed = known.name == "ollama" ? installed_ollama(host) : std::nullopt) return installed;
   for (const std::string& command : known.commands) {
     if (auto path = find_command(host, command)) return path;
-    const std::string own = cat(python.prefix.value_or(""), "/bin/", command);
+    std::string own = cat(python.prefix.value_or(""), "/bin/", command);
     if (python.kind.is(EnvironmentKind::conda) && host.is_file(own)) return own;
   }
   return {};
@@ -35,9 +27,53 @@ void read_conda_record(const Host& host, InstalledProgram& program) {
   }
 }
 
-InstalledProgram read_program(const Host& host, const NamedProgram& named, const std::string& path) {
+// Those that a script imports; for a folder, all of its own environment.
+Strings programs_of_project(const Host& host, const NamedProgram& named, const Facts& facts) {
+  static const Pattern import(R"((?m)^\s*(?:import|from)\s+(\w+))");
+  Strings used;
+  if (!host.is_directory(named.target)) {
+    const std::string source = host.read(named.target).value_or("");
+    for (const std::string_view module : import.capture_all(source)) {
+      const std::string name =
+          gpu_package(module) ? std::string(module) : program_of_distribution(normalised_name(module));
+      if (gpu_package(name) || find_by(facts.programs, &InstalledProgram::name, name)) add_once(used, name);
+    }
+    return used;
+  }
+  for (const Framework& framework : named.interpreter ? facts.frameworks : std::vector<Framework>{})
+    used.push_back(framework.name);
+  for (const InstalledProgram& program : named.interpreter ? facts.programs : std::vector<InstalledProgram>{}) {
+    if (program.kind == ProgramKind::python && application(program.name) && !program.builds.empty())
+      used.push_back(program.name);
+  }
+  return used;
+}
+
+// llama.cpp takes its options from variables too.
+void read_llama_cpp(const Host& host, InstalledProgram& program) {
+  read_any_program(host, program);
+  for (const auto& [name, value] : {std::pair{"LLAMA_ARG_N_GPU_LAYERS", "0"}, {"LLAMA_ARG_DEVICE", "none"}}) {
+    for (Framework& build : program.builds) {
+      if (host.variable(name) == value && build.backend != Backend::cpu) build.off_until = Setting{name};
+    }
+  }
+}
+
+// With no row here, a known program needs only what any other does.
+const std::map<std::string, void (*)(const Host&, InstalledProgram&)> readers = {
+    {"ollama", read_ollama}, {"llama.cpp", read_llama_cpp}, {"koboldcpp", read_koboldcpp},
+    {"ffmpeg", read_ffmpeg}, {"comfyui", read_web_ui},      {"stable-diffusion-webui", read_web_ui}};
+
+InstalledProgram read_program(const Host& host, const NamedProgram& named, const std::string& path,
+                              const Facts& facts) {
   InstalledProgram program{.name = named.known ? named.known->name : base_name(path), .path = path};
   program.kind = named.kind == ProgramKind::folder ? ProgramKind::folder : ProgramKind::native;
+  if (program.kind == ProgramKind::folder && !named.known) {
+    program.uses = programs_of_project(host, named, facts);
+    if (program.uses.empty() && !host.is_directory(path))
+      program.unread = path + ": it imports no GPU package directly";
+    if (!program.uses.empty() || program.unread) return program;
+  }
   if (named.known) read_conda_record(host, program);
   const auto reader = named.known ? lookup(readers, program.name) : std::nullopt;
   reader.value_or(program.kind == ProgramKind::folder ? read_folder : read_any_program)(host, program);
@@ -62,7 +98,7 @@ void probe_native(const Host& host, const ProbeOptions& probe_options, const std
           cat("--program ", one.typed, ": no command on the PATH", python, " has this name; give its path"));
     }
     if (!path || find_by(facts.programs, &InstalledProgram::path, *path)) continue;
-    InstalledProgram program = read_program(host, one, *path);
+    InstalledProgram program = read_program(host, one, *path, facts);
     // Findings know a program by its name.
     if (find_by(facts.programs, &InstalledProgram::name, program.name) || gpu_package(program.name)) {
       program.name = *path;
@@ -77,7 +113,7 @@ void probe_native(const Host& host, const ProbeOptions& probe_options, const std
         find_by(facts.programs, &InstalledProgram::name, known.name))
       continue;
     if (const auto path = find_application(host, known, facts.python))
-      facts.programs.push_back(read_program(host, {.known = &known}, *path));
+      facts.programs.push_back(read_program(host, {.known = &known}, *path, facts));
   }
   for (const std::string& name : gpu_commands()) {
     const auto path = find_by(facts.programs, &InstalledProgram::name, name) ? std::nullopt : find_command(host, name);

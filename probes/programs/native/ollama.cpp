@@ -10,12 +10,19 @@ namespace {
 
 constexpr const char* ollama_unit = "ollama.service";
 
+// The command may start with a wrapper, such as env or numactl.
+std::optional<std::string> executable_of(const Host& host, const Unit& unit) {
+  const auto* word = find_where(unit.command, [&](const std::string& one) {
+    return base_name(one) == "ollama" && host.is_file(one) && is_absolute(one);
+  });
+  return word ? std::optional(*word) : std::nullopt;
+}
+
 std::optional<Unit> unit_that_runs(const Host& host, const std::string& path,
                                    const std::optional<OllamaProcess>& process) {
   auto unit = process && !process->in_service ? std::nullopt : read_unit(host, ollama_unit);
-  const bool runs_another =
-      unit && host.is_file(unit->executable) && host.resolved(unit->executable) != host.resolved(path);
-  return runs_another ? std::nullopt : unit;
+  const auto own = unit ? executable_of(host, *unit) : std::nullopt;
+  return own && host.resolved(*own) != host.resolved(path) ? std::nullopt : unit;
 }
 
 // The linker puts the version among the constants, with nothing to mark it.
@@ -46,6 +53,22 @@ Strings back_end_files(const Host& host, const std::string& libraries) {
   return files;
 }
 
+// One that this user may not list, or that the service's user may be kept from.
+std::optional<std::string> closed_folder(const Host& host, const std::string& libraries,
+                                         const std::optional<Service>& service) {
+  const bool runs_as_another = service && !service->account.empty();
+  Strings folders = host.glob("*", libraries);
+  folders.push_back(libraries);
+  for (const std::string& folder : folders) {
+    const auto file = host.info(folder);
+    if (file && file->kind != FileKind::directory) continue;
+    const bool is_private =
+        file && (file->mode & 055) == 0 && file->owner != host.info("/usr/share/ollama").value_or({.owner = ~0U}).owner;
+    if (host.list(folder).absence == Absence::no_permission || (runs_as_another && is_private)) return folder;
+  }
+  return {};
+}
+
 bool is_true(const std::string& value) { return !has({"0", "f", "false"}, lower(trim(value))); }
 
 std::optional<Setting> switch_for(const Host& host, const std::string& libraries, const std::string& file,
@@ -66,7 +89,8 @@ Framework read_back_end(const Host& host, const std::string& executable, const s
   Strings searched = {libraries, folder};
   // The old runners keep their libraries in cuda_v12, and lie in runners/cuda_v12_avx.
   if (contains(file, "/runners/")) searched.push_back(path_in(libraries, variant.substr(0, variant.find("_avx"))));
-  StartedProgram started(host, executable, searched);
+  const Strings servers = host.glob_each({"llama-server", "llama-server.exe"}, libraries);
+  StartedProgram started(host, servers.empty() ? executable : servers.front(), searched);
   const Backend backend =
       backend_behind(base_name(file)).value_or(contains(variant, "rocm") ? Backend::rocm : Backend::cuda);
   Framework& framework = started.loaded.framework;
@@ -89,16 +113,15 @@ Framework read_back_end(const Host& host, const std::string& executable, const s
 }  // namespace
 
 std::optional<std::string> installed_ollama(const Host& host) {
-  const auto unit = read_unit(host, ollama_unit);
-  const std::string path =
-      unit ? unit->executable
-           : portable_path(host.variable("LOCALAPPDATA").value_or("")) + "/Programs/Ollama/ollama.exe";
-  return application_of_command(base_name(path)) && host.is_file(path) ? std::optional(path) : std::nullopt;
+  if (const auto unit = read_unit(host, ollama_unit)) return executable_of(host, *unit);
+  std::string path = portable_path(host.variable("LOCALAPPDATA").value_or("")) + "/Programs/Ollama/ollama.exe";
+  return host.is_file(path) ? std::optional(std::move(path)) : std::nullopt;
 }
 
 bool is_service(const Host& host, const NamedProgram& named) {
   if (!named.known || named.known->name != "ollama") return false;
-  const auto path = contains(named.target, "/") ? named.target : installed_ollama(host);
+  auto path = contains(named.target, "/") ? named.target : installed_ollama(host);
+  if (!path) path = find_command(host, named.target);
   return path && unit_that_runs(host, *path, find_ollama_process(host, *path));
 }
 
@@ -125,6 +148,10 @@ void read_ollama(const Host& shell, InstalledProgram& program) {
     program.unread = program.path + ": its back ends are not where Ollama keeps them";
     return;
   }
+  if (const auto closed = closed_folder(host, libraries, program.service)) {
+    program.unread = *closed + ": not everyone may read it";
+    return;
+  }
   if (program.version.empty()) program.version = version_in(host, *started.executable);
   Builds builds;
   for (const std::string& file : back_end_files(host, libraries))
@@ -132,6 +159,11 @@ void read_ollama(const Host& shell, InstalledProgram& program) {
   if (builds.empty()) {
     builds.push_back(finish_build(started.loaded, Backend::cpu, started.index));
     builds.back().source = libraries;
+  }
+  // From 0.30 it runs each model in this program.
+  if (Version(program.version) >= Version{0, 30} && !program.conda_prefix && host.is_directory(libraries) &&
+      host.glob("llama-server*", libraries).empty()) {
+    for (Framework& build : builds) build.damaged.push_back({libraries + "/llama-server", "no such file"});
   }
   set_builds(program, std::move(builds));
 }

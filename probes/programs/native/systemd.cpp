@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "probes/collect.hpp"
 #include "probes/system/linux.hpp"
 
 namespace gpudoctor {
@@ -45,8 +46,9 @@ void apply_setting(UnitSettings& settings, std::string_view key, const std::stri
   if (key == "DevicePolicy") settings.device_policy = value;
   if (key == "PrivateDevices") settings.private_devices = has({"1", "yes", "true", "on"}, lower(value));
   if (key == "ExecStart") {
-    const std::string first = values.empty() ? "" : values.front();
-    settings.executable = first.substr(std::min(first.find_first_not_of("@-:+!"), first.size()));
+    settings.command = unit_words(value.substr(std::min(value.find_first_not_of("@-:+!"), value.size())));
+    if (settings.command.size() > 2 && settings.command.front().ends_with("sh"))
+      settings.command = unit_words(settings.command.back());
   }
   if (key != "Environment") return;
   if (values.empty()) settings.environment.clear();
@@ -126,14 +128,22 @@ Service service_of(const Host& host, const UnitSettings& settings, const std::st
   return service;
 }
 
-Fact<Environment> environment_of(const Host& host, const UnitSettings& settings, const std::string& source) {
+// A file of variables beats the unit's own, and the command line beats both.
+Fact<Environment> environment_of(const Host& host, const UnitSettings& settings, std::string source, Service& service) {
   Environment environment = settings.environment;
   for (const std::string& entry : settings.environment_files) {
     const auto text = host.read(entry.substr(entry.starts_with('-') ? 1 : 0));
     if (is_unreadable(text)) return text.origin();
-    for (auto& [name, value] : parse_environment_file(text.value_or(""))) environment[name] = std::move(value);
+    const Environment of_file = parse_environment_file(text.value_or(""));
+    for (const auto& [name, value] : of_file) environment[name] = value;
+    for (const auto& [name, value] : variables_of_concern(host.with_environment(of_file)))
+      service.set_in[name] = source = text.source;
   }
   for (const std::string& name : settings.unset) environment.erase(name);
+  for (const auto& [name, value] : variables_of_concern(host.with_environment(parse_environment(settings.command)))) {
+    environment[name] = value;
+    service.set_in[name] = "ExecStart";
+  }
   return {std::move(environment), source};
 }
 
@@ -188,8 +198,9 @@ std::optional<Unit> read_unit(const Host& host, const std::string& name) {
     apply_unit_file(settings, of_user ? replace_all(text.value_or(""), "%h", home) : text.value_or(""));
     if (settings.environment != before) source = file;
   }
-  return Unit{settings.executable, service_of(host, settings, name, of_user),
-              unread ? Fact<Environment>(*unread) : environment_of(host, settings, source)};
+  Unit unit{settings.command, service_of(host, settings, name, of_user), {}};
+  unit.environment = unread ? Fact<Environment>(*unread) : environment_of(host, settings, source, unit.service);
+  return unit;
 }
 
 }  // namespace gpudoctor

@@ -8,7 +8,7 @@ namespace gpudoctor {
 
 // The [Service] section of a unit with its drop-ins.
 struct UnitSettings {
-  std::string executable;
+  Strings command;  // the words of ExecStart, or of the line that it gives a shell
   std::string user;
   std::string group;
   Strings groups;
@@ -25,7 +25,7 @@ void apply_unit_file(UnitSettings& settings, std::string_view text);
 Environment parse_environment_file(std::string_view text);
 
 struct Unit {
-  std::string executable;
+  Strings command;
   Service service;
   Fact<Environment> environment;  // all of it
 };

@@ -1,5 +1,6 @@
 // A package's binaries, without a reader of its own.
 #include "knowledge/build_tag.hpp"
+#include "probes/programs/python/metadata.hpp"
 #include "probes/programs/python/packages/packages.hpp"
 
 namespace gpudoctor {
@@ -7,11 +8,25 @@ namespace {
 
 bool is_source(std::string_view path) { return path.ends_with(".py"); }
 
+// The finder that setuptools writes for an editable install maps each package to its folder.
+std::optional<std::string> source_folder(const Site& site, const std::string& name) {
+  for (const std::string& finder : site.glob("__editable__*_finder.py")) {
+    if (const auto mapped = assigned_text(site.host.read(finder).value_or(""), name))
+      return replace_all(*mapped, "\\\\", "/");
+  }
+  return site.package_folder(name);
+}
+
 Strings in_source_tree(const Site& site, const Distribution& distribution, bool (*wanted)(std::string_view)) {
+  constexpr std::size_t most_entries = 20'000;
+  const auto listed = site.host.read(distribution.source + "/top_level.txt");
   Strings files;
-  for (const std::string& name : words(site.host.read(distribution.source + "/top_level.txt").value_or(""))) {
-    const auto folder = site.package_folder(name);
-    append(files, folder ? site.host.glob_each({"*", "*/*.so", "*/*.pyd"}, *folder) : site.glob(name + ".*"));
+  for (const std::string& name : words(listed.value_or(replace_all(distribution.name, "-", "_")))) {
+    const auto folder = source_folder(site, name);
+    if (folder && site.host.is_directory(*folder))
+      append(files, files_under(site.host, *folder, most_entries).value_or(Strings{}));
+    // An extension may also be a module of its own.
+    append(files, folder ? site.host.glob(base_name(*folder) + ".*", dir_name(*folder)) : site.glob(name + ".*"));
   }
   return erased_if(std::move(files), [&](const std::string& path) { return !wanted(path); });
 }
@@ -126,9 +141,15 @@ Builds builds_of_file(Package& package, const GpuFile& file, const Strings& last
 Strings installed_files(const Site& site, const Distribution& distribution, bool (*wanted)(std::string_view path)) {
   if (distribution.source.ends_with(".json")) return {};
   const auto record = site.host.read(distribution.source + "/RECORD");
-  if (!record || record->starts_with("__editable__")) return in_source_tree(site, distribution, wanted);
+  // A Linux distribution's packages have no RECORD. Its own tools keep them in order, and their trees are large.
+  if (!record)
+    return distribution.source.starts_with("/usr/lib/") ? Strings{} : in_source_tree(site, distribution, wanted);
   const std::string folder = dir_name(distribution.source);
-  Strings files;
+  const bool is_editable =
+      contains(*record, "/direct_url.json,") &&
+      contains(site.host.read(distribution.source + "/direct_url.json").value_or(""), "\"editable\"");
+  Strings files =
+      is_editable || contains(*record, "__editable__") ? in_source_tree(site, distribution, wanted) : Strings{};
   for (std::string_view rest = *record; !rest.empty();) {
     const std::string_view line = take_line(rest);
     if (const std::string_view path = line.substr(0, line.find(',')); wanted(path))

@@ -25,7 +25,7 @@ TEST_CASE("an empty value clears what earlier files have set") {
                    "[Service]\nEnvironment=\nSupplementaryGroups=\nExecStart=\nExecStart=-\"/b c\" serve"});
   CHECK(settings.environment.empty());
   CHECK(settings.groups.empty());
-  CHECK(settings.executable == "/b c");
+  CHECK(settings.command == Strings{"/b c", "serve"});
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "rules/access/mask.hpp"
+#include "resolve/mask.hpp"
 
 #include <algorithm>
 
