@@ -206,6 +206,8 @@ Answer FrameworkCheck::on(const Device* card, const Version& least) const {
   if (installed_ && framework_->gpu_optional && framework_->backend == Backend::cpu) return {std::nullopt, found};
   if (framework_->backend == Backend::cpu) return {false, found, cause::package_cpu_build};
   const std::string_view api = api_of(framework_->backend.value_or(Backend::cpu));
+  const Program* program = installed_ ? find_program(diagnosis_.facts, framework_->name) : nullptr;
+  if (card && program && is_kept_from(*program, *card)) return {false, found};
   if (card && framework_->backend == Backend::vulkan) {
     if (installed_ && installed_->vulkan_drivers && !reaches_by_vulkan(*installed_, *card))
       return {false, found, cause::vulkan_no_driver};

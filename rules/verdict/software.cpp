@@ -40,9 +40,7 @@ Cards cards_for(const Diagnosis& diagnosis, const Program& program, const Cards&
     const System& facts = diagnosis.facts;
     if (program.backend == Backend::vulkan) return !program.installed || !reaches_by_vulkan(*program.installed, *card);
     if (vendor_of_backend(program.backend).value_or(card->vendor) != card->vendor) return true;
-    if (program.own_view && program.backend == Backend::cuda &&
-        !find_where(program.own_view->candidate_cards, [&](auto* own) { return own->name == card->name; }))
-      return true;
+    if (is_kept_from(program, *card)) return true;
     // A service may open what this user may not.
     if (program.own_view && program.backend == Backend::rocm) return !kfd_view(facts, *card);
     return facts.known.drivers_asked && !api.empty() && !has(card->apis, api);

@@ -116,6 +116,12 @@ const Assembler* assembler_of(const System& facts, const InstalledProgram& progr
   return own ? own : find_by(all, &Assembler::for_blackwell, false);
 }
 
+bool is_kept_from(const Program& program, const Device& card) {
+  const auto is_same = [&](const Device* own) { return own->name == card.name; };
+  return program.own_view && program.backend == Backend::cuda && card.cuda_ordinal &&
+         std::ranges::none_of(program.own_view->candidate_cards, is_same);
+}
+
 bool reaches_by_vulkan(const InstalledProgram& program, const Device& card) {
   return program.vulkan_drivers && std::ranges::any_of(*program.vulkan_drivers, [&](const VulkanDriver& one) {
            return one.found && !one.software && one.vendor == card.vendor;

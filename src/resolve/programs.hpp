@@ -26,6 +26,8 @@ bool requires_program(const Distribution& distribution, std::string_view program
 bool is_required(const System& facts, std::string_view program);
 // The ptxas that a program would run for the first of the cards, or null.
 const Assembler* assembler_of(const System& facts, const InstalledProgram& program);
+// Whether its own CUDA_VISIBLE_DEVICES, and not this shell's, leaves the card out.
+bool is_kept_from(const Program& program, const Device& card);
 // Whether the program has a Vulkan back end, and would find a driver for this card.
 bool reaches_by_vulkan(const InstalledProgram& program, const Device& card);
 // Whether one does, and the kernel's driver lets it. The card then needs neither ROCm nor Level Zero.

@@ -255,6 +255,7 @@ def test_the_units_mask_chooses_the_card(machine, mask, expected):
     libraries = Ollama(machine).as_service(drop_in=f"Environment=CUDA_VISIBLE_DEVICES={mask}").libraries
     ggml_cuda(libraries / "cuda_v13", ["compute_75"], 13, (9, 0))
     assert outcome(judge(machine, "ollama")) == expected
+    assert machine.run("check", "--require", "ollama").code == int(mask)
 
 
 def test_its_runner_must_start(machine, ollama):

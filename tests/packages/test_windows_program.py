@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from harness import cards, program
+from harness import cards, pe, program
 from harness.windows import OPENCL_VENDORS, SYSTEM32
 from harness.windows_python import Python
 
@@ -119,3 +119,16 @@ def test_watch_follows_a_job_and_passes_its_status_on(machine, on_cpu, on_gpu, i
     assert workload["ranks"][0]["load"]["main_cores"] > 0 or not idle
     # Wine gives no thread a state, so the reason for the idleness must stay open.
     assert ("workload.host-bound" in [one["id"] for one in report["undecided"]]) == idle
+
+
+def test_ollama_where_its_installer_puts_it(new_windows):
+    machine = new_windows()
+    machine.install_nvidia()
+    folder = f"{machine.home}/AppData/Local/Programs/Ollama"
+    machine.write(f"{folder}/ollama.exe", pe.dll())
+    assert machine.check("--no-kernels").problems == ["package.cpu-build"]
+    back_end = pe.dll(["cudart64_12.dll", "nvcuda.dll"], targets=["sm_86"])
+    machine.write(f"{folder}/lib/ollama/cuda_v12/ggml-cuda.dll", back_end)
+    assert machine.check("--no-kernels", "--program", "ollama").problems == ["library.missing"]
+    machine.write(f"{folder}/lib/ollama/cuda_v12/cudart64_12.dll", pe.dll())
+    assert machine.check("--no-kernels", "--program", "ollama").json["headline"] == "Ollama can use your RTX 3060"
