@@ -4,6 +4,7 @@
 #include "probes/system/amd/amd.hpp"
 #include "probes/system/library_search.hpp"
 #include "probes/system/linux.hpp"
+#include "probes/system/nodes.hpp"
 #include "probes/system/nvidia/nvidia.hpp"
 
 namespace gpudoctor {

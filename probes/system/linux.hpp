@@ -17,7 +17,6 @@ bool is_gvisor(const Host& host);
 // Container, WSL and board. Needs system.os.
 void probe_surroundings(const Host& host, SystemFacts& system);
 Kernel probe_kernel(const Host& host, const Os& os);
-Fact<std::vector<DeviceNode>> probe_device_nodes(const Host& host);
 Pci probe_pci(const Host& host);
 
 // The folders of a process's cgroup for one controller (cpu, memory), from its own up to the root; v1 or v2.

@@ -1,5 +1,6 @@
+#include "probes/system/nodes.hpp"
+
 #include "os/machine.hpp"
-#include "probes/system/linux.hpp"
 
 namespace gpudoctor {
 namespace {

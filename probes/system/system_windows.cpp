@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "os/api_windows.hpp"
-#include "probes/system/linux.hpp"
+#include "probes/system/nodes.hpp"
 #include "probes/system/windows.hpp"
 
 namespace gpudoctor::windows {
@@ -96,9 +96,7 @@ SystemFacts probe_system(const Host& host) {
           .container = none,
           .wsl = none,
           .soc = none,
-          .device_nodes = {{}, "Windows"}};
+          .device_nodes = probe_device_nodes(host)};
 }
-
-Fact<std::vector<DeviceNode>> probe_device_nodes(const Host& /*host*/) { return {}; }
 
 }  // namespace gpudoctor::windows

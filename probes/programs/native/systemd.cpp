@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "probes/collect.hpp"
-#include "probes/system/linux.hpp"
+#include "probes/system/nodes.hpp"
 
 namespace gpudoctor {
 namespace {
