@@ -80,7 +80,8 @@ class LibraryList {
   };
 
   Entry* entry_named(const std::string& name) {
-    return find_where(entries_, [&](const Entry& one) { return library_key(one.library.name) == library_key(name); });
+    const auto place = lookup(places_, library_key(name));
+    return place ? &entries_[*place] : nullptr;
   }
 
   void note_unloadable_own_file(const Load& load) {
@@ -125,6 +126,7 @@ class LibraryList {
       return;
     }
     const bool own = load.module && load.module->path.starts_with(own_folder_) && !contains(load.module->path, "/../");
+    places_.emplace(library_key(load.name), entries_.size());
     entries_.push_back(
         {described(load, step.purpose), step.only_if_troubled || framework_.extends ||
                                             (own && !cuda_library(load.name) && !is_driver_library(load.name))});
@@ -214,6 +216,7 @@ class LibraryList {
   std::string own_folder_;
   std::set<std::string> inherited_;
   std::vector<Entry> entries_;
+  std::map<std::string, std::size_t> places_;  // of each among those
   std::set<const Module*> checked_;
   std::vector<const Module*> complete_;  // those whose libraries are all there, so that every symbol must resolve
 };

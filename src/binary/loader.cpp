@@ -75,7 +75,10 @@ bool Loader::try_candidate(Load& load, const Candidate& candidate, bool linked) 
     return false;
   }
   // Windows refuses a file for another processor before it looks at what that needs.
-  if (binary->machine != machine_ && !binary->linker_version.empty()) {
+  const bool is_refused = binary->machine != machine_ && !binary->linker_version.empty();
+  const bool of_system = candidate.via == FoundVia::cache || candidate.via == FoundVia::system;
+  if (is_refused || (trusts_system_ && of_system && !cuda_library(load.name))) {
+    binary->version_needs.clear();
     binary->needed.clear();
     binary->imports.clear();
   }

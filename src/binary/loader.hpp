@@ -60,6 +60,8 @@ class Loader {
   void add_folders(Strings folders) { append(added_folders_, std::move(folders)); }
   // Tried when the search finds nothing, for a framework that looks for its own libraries.
   void set_last_resort(Strings folders) { last_resort_ = std::move(folders); }
+  // From here on, what the system's own libraries need is left to its package manager. FFmpeg's alone need 200.
+  void trust_system_libraries() { trusts_system_ = true; }
 
   const std::vector<Load>& dependencies_of(const Module& module) const;
   // The load itself, then each request that it leads to, breadth first.
@@ -82,6 +84,7 @@ class Loader {
   std::shared_ptr<const SearchOrder> search_;
   Strings added_folders_;
   Strings last_resort_;
+  bool trusts_system_ = false;
   bool from_native_code_ = false;  // of the load that is under way
   std::string machine_;
   std::shared_ptr<const Module> program_;

@@ -152,7 +152,9 @@ Fact<Environment> environment_of(const Host& host, const UnitSettings& settings,
 void apply_unit_file(UnitSettings& settings, std::string_view text) {
   bool inside = false;
   std::string line;
-  for (text = without_byte_order_mark(text); !text.empty();) {
+  // systemd also takes a lone CR for the end of a line.
+  const std::string plain = replace_all(replace_all(without_byte_order_mark(text), "\r\n", "\n"), "\r", "\n");
+  for (text = plain; !text.empty();) {
     const std::string_view part = trim(take_line(text));
     if (part.starts_with('#') || part.starts_with(';')) continue;
     line += part;

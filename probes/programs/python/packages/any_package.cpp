@@ -119,6 +119,7 @@ Builds builds_of_file(Package& package, const GpuFile& file, const Strings& last
   static const Pattern of_framework("3c10|2at|5torch|6caffe2|aoti_torch_|^torch_|10tensorflow|3tsl");
   Inspection loaded = package.start(file.base, dir_name(file.path));
   loaded.framework.source = file.path;
+  loaded.loader.trust_system_libraries();
   loaded.loader.set_last_resort(last_resort);
   // auditwheel's libraries are found through the extension that needs them.
   if (contains(file.path, ".libs/") || loaded.on_windows()) {

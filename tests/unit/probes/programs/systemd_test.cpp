@@ -15,7 +15,7 @@ TEST_CASE("a unit's variables are read as systemd reads them") {
   const UnitSettings settings =
       settings_of({"[Unit]\nEnvironment=UNIT=1\n[Service]\r\nEnvironment=\"A=1 2\" 'B=50%%' \\\n"
                    "# a comment\n  C=\n;Environment=D=1\n",
-                   "Environment=OUTSIDE=1\n[Service]\nEnvironment = A=3"});
+                   "Environment=OUTSIDE=1\n[Service]\rEnvironment = A=3"});
   CHECK(settings.environment == Environment{{"A", "3"}, {"B", "50%"}, {"C", ""}});
 }
 
