@@ -50,9 +50,13 @@ const GpuPackage* gpu_package(std::string_view name) {
   return find_where(gpu_packages(), [&](const GpuPackage& package) { return package.name == name; });
 }
 
+bool provides(std::string_view distribution, const GpuPackage& package) {
+  return std::ranges::any_of(package.distributions,
+                             [&](const std::string& pattern) { return wildcard_match(pattern, distribution); });
+}
+
 const GpuPackage* package_of_distribution(std::string_view distribution) {
-  const auto matches = [&](const std::string& pattern) { return wildcard_match(pattern, distribution); };
-  return find_where(gpu_packages(), [&](auto& package) { return std::ranges::any_of(package.distributions, matches); });
+  return find_where(gpu_packages(), [&](const GpuPackage& package) { return provides(distribution, package); });
 }
 
 bool has_trait(const Framework& framework, Trait trait) {

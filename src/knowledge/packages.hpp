@@ -38,6 +38,7 @@ const std::vector<GpuPackage>& gpu_packages();
 // Each is null for a package that is not judged.
 const GpuPackage* gpu_package(std::string_view name);
 const GpuPackage* package_of_distribution(std::string_view distribution);
+bool provides(std::string_view distribution, const GpuPackage& package);
 bool has_trait(const Framework& framework, Trait trait);
 // "PyTorch" for torch; an unknown name stands for itself.
 std::string package_title(std::string_view name);

@@ -16,10 +16,10 @@ void fill_in(Framework& framework, const BuildTag& tag) {
 
 std::vector<const Distribution*> distributions_of(const System& facts, std::string_view name) {
   std::vector<const Distribution*> found;
-  if (!facts.python.distributions) return found;
+  const GpuPackage* package = gpu_package(name);
+  if (!facts.python.distributions || !package) return found;
   for (const Distribution& distribution : *facts.python.distributions) {
-    const GpuPackage* package = package_of_distribution(distribution.name);
-    if (package && package->name == name) found.push_back(&distribution);
+    if (provides(distribution.name, *package)) found.push_back(&distribution);
   }
   return found;
 }

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "binary/binary.hpp"
 #include "knowledge/packages.hpp"
+#include "os/process.hpp"
 #include "probes/programs/programs.hpp"
 #include "probes/programs/python/interpreter.hpp"
 #include "probes/programs/python/packages/packages.hpp"
@@ -149,9 +150,11 @@ void probe_python(const Host& own, const ProbeOptions& probe_options, std::vecto
                          site->interpreter.kind != EnvironmentKind::embedded;
   if (from_path) facts.python.other = python_of_pip(*site);
   Imports imports(*site);
-  imports.read_frameworks();
+  Survey survey;
+  in_parallel({[&] { imports.read_frameworks(); },
+               [&] { survey = survey_packages(*site, named, probe_options.look_for_programs); }});
   facts.frameworks = imports.frameworks;
-  read_packages(imports, named, probe_options.look_for_programs, facts);
+  read_packages(imports, survey, named, facts);
 }
 
 }  // namespace gpudoctor

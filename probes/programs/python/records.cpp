@@ -3,6 +3,7 @@
 
 #include "binary/binary.hpp"
 #include "knowledge/packages.hpp"
+#include "os/process.hpp"
 #include "probes/programs/python/metadata.hpp"
 #include "probes/programs/python/site.hpp"
 
@@ -60,13 +61,15 @@ void study(const Host& host, Distribution& distribution) {
 }  // namespace
 
 void study_distributions(Site& site) {
+  std::vector<Distribution*> wanted;
   for (Distribution& distribution : site.distributions) {
     const std::string& name = distribution.name;
     const bool runtime = std::ranges::any_of(cuda_libraries(), [&](const CudaLibrary& library) {
       return name.starts_with(cat("nvidia-", library.component, "-cu")) || name == "nvidia-" + library.component;
     });
-    if (runtime || name == "cuda-toolkit" || package_of_distribution(name)) study(site.host, distribution);
+    if (runtime || name == "cuda-toolkit" || package_of_distribution(name)) wanted.push_back(&distribution);
   }
+  for_each_in_parallel(wanted.size(), 2, [&](std::size_t i) { study(site.host, *wanted[i]); });
 }
 
 const Distribution* owner_of(const Site& site, std::string_view package, const std::string& folder) {

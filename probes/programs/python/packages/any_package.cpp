@@ -49,18 +49,14 @@ bool is_for_another_release(const std::string& path, const Framework& base) {
 // Nothing says which files a package loads, so those that tell most stand for it, and one of them must work.
 std::vector<GpuFile> telling_files(const Package& package) {
   constexpr std::size_t most_files = 16;
-  const Host& host = package.site().host;
   std::vector<GpuFile> files;
-  for (std::string& path : installed_files(package.site(), package.distribution, is_library_file)) {
-    const auto file = host.open(path);
-    const auto binary = file ? read_binary(**file, Depth::outline) : Fact<Binary>();
-    if (!binary) continue;
-    const Framework* base = package.base_of(*binary);
-    if ((!base && !reaches_gpu(*binary)) || is_vendors_library(base_name(path))) continue;
+  for (const auto& [path, binary, size] : package.libraries) {
+    const Framework* base = package.base_of(binary);
+    if ((!base && !reaches_gpu(binary)) || is_vendors_library(base_name(path))) continue;
     if (base && is_for_another_release(path, *base)) continue;
     // It is the package's part for a torch that is not installed.
-    if (!base && std::ranges::any_of(binary->needed, is_torch_library) && !contains(path, ".libs/")) continue;
-    files.push_back({std::move(path), base, has_gpu_code(*binary) ? 2 : int{reaches_gpu(*binary)}, (*file)->size()});
+    if (!base && std::ranges::any_of(binary.needed, is_torch_library) && !contains(path, ".libs/")) continue;
+    files.push_back({path, base, has_gpu_code(binary) ? 2 : int{reaches_gpu(binary)}, size});
   }
   std::ranges::stable_sort(files, std::greater(), [](const GpuFile& one) { return std::pair(one.rank, one.size); });
   if (files.empty()) return files;

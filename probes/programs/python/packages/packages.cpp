@@ -10,8 +10,6 @@ namespace {
 
 constexpr std::size_t reading_threads = 4;
 
-using Requirements = std::map<std::string, std::vector<Dependency>>;
-
 // With no row here, a known package needs only its `binaries`.
 const std::map<std::string, void (*)(Package&)> package_readers = {
     {"bitsandbytes", read_bitsandbytes}, {"ctranslate2", read_ctranslate2}, {"triton", read_triton}};
@@ -67,11 +65,23 @@ std::vector<const Distribution*> candidates_in(const Site& site,
   return candidates;
 }
 
-InstalledProgram read_package(Imports& imports, const Distribution& distribution, const Requirements& requirements) {
+std::vector<LibraryFile> library_files(const Site& site, const Distribution& distribution) {
+  std::vector<LibraryFile> files;
+  for (std::string& path : installed_files(site, distribution, is_library_file)) {
+    const auto file = site.host.open(path);
+    auto outline = file ? read_binary(**file, Depth::outline) : Fact<Binary>();
+    if (outline) files.push_back({std::move(path), std::move(*outline), (*file)->size()});
+  }
+  return files;
+}
+
+InstalledProgram read_package(Imports& imports, const Survey::Candidate& candidate, const Requirements& requirements) {
+  const Distribution& distribution = *candidate.distribution;
   const Application* known = application_of_distribution(distribution.name);
   Package package{imports,
                   distribution,
                   requirements.at(distribution.name),
+                  candidate.libraries,
                   {.name = program_of_distribution(distribution.name),
                    .version = distribution.version,
                    .path = distribution.source,
@@ -145,38 +155,55 @@ Inspection Package::start(const Framework* base, const std::string& folder) cons
   return inspection;
 }
 
-void read_packages(Imports& imports, std::vector<NamedProgram>& named, bool all, Facts& facts) {
-  const Site& site = imports.site;
-  std::map<const Distribution*, Strings> asked;
-  std::erase_if(named, [&](const NamedProgram& one) {
-    if (one.kind != ProgramKind::python) return false;
-    const Distribution* distribution = distribution_named(site, one.target);
-    const Framework* framework = find_framework(facts.frameworks, one.target);
-    if (distribution) asked[distribution];
-    if (framework) add_once(facts.named_programs, framework->name);
-    return distribution || framework;
-  });
-  if (!all && asked.empty()) return;
+Survey survey_packages(const Site& site, const std::vector<NamedProgram>& named, bool all) {
+  Survey survey;
+  for (const NamedProgram& one : named) {
+    const Distribution* distribution = one.kind == ProgramKind::python ? distribution_named(site, one.target) : nullptr;
+    if (distribution) survey.asked[distribution];
+  }
+  if (!all && survey.asked.empty()) return survey;
 
-  Requirements requirements;
-  for (const Distribution& one : site.distributions) requirements[one.name] = stated_dependencies(site.host, one);
+  for (const Distribution& one : site.distributions)
+    survey.requirements[one.name] = stated_dependencies(site.host, one);
   Strings wanted;
-  for (auto& [distribution, required] : asked) {
-    required = with_requirements(distribution->name, requirements);
+  for (auto& [distribution, required] : survey.asked) {
+    required = with_requirements(distribution->name, survey.requirements);
     append(wanted, required);
   }
-  const std::vector<const Distribution*> candidates = candidates_in(site, [&](const Distribution& one) {
+  const auto is_wanted = [&](const Distribution& one) {
     const bool is_library = is_vendors_package(one.name) && !application_of_distribution(one.name);
-    return asked.contains(&one) || (!is_library && (all || has(wanted, one.name)));
+    return survey.asked.contains(&one) || (!is_library && (all || has(wanted, one.name)));
+  };
+  for (const Distribution* one : candidates_in(site, is_wanted)) survey.candidates.push_back({one});
+  for_each_in_parallel(survey.candidates.size(), reading_threads, [&](std::size_t i) {
+    auto& [distribution, libraries] = survey.candidates[i];
+    if (!application_of_distribution(distribution->name)) libraries = library_files(site, *distribution);
   });
-  std::vector<InstalledProgram> programs(candidates.size());
-  for_each_in_parallel(candidates.size(), reading_threads,
-                       [&](std::size_t i) { programs[i] = read_package(imports, *candidates[i], requirements); });
+  // The known ones come first, which also starts the longest reading first.
+  std::ranges::stable_partition(survey.candidates, [](const Survey::Candidate& one) {
+    return application_of_distribution(one.distribution->name) != nullptr;
+  });
+  return survey;
+}
+
+void read_packages(Imports& imports, const Survey& survey, std::vector<NamedProgram>& named, Facts& facts) {
+  std::erase_if(named, [&](const NamedProgram& one) {
+    if (one.kind != ProgramKind::python) return false;
+    const Framework* framework = find_framework(facts.frameworks, one.target);
+    if (framework) add_once(facts.named_programs, framework->name);
+    return framework || distribution_named(imports.site, one.target);
+  });
+  if (survey.requirements.empty()) return;
+
+  std::vector<InstalledProgram> programs(survey.candidates.size());
+  for_each_in_parallel(programs.size(), reading_threads, [&](std::size_t i) {
+    programs[i] = read_package(imports, survey.candidates[i], survey.requirements);
+  });
   append(facts.programs, erased_if(std::move(programs), [](const InstalledProgram& one) {
            return one.builds.empty() && !application(one.name);
          }));
-  for (const auto& [distribution, required] : asked) add_named(*distribution, required, facts);
-  if (facts.python.distributions) note_gpu_requirements(requirements, facts);
+  for (const auto& [distribution, required] : survey.asked) add_named(*distribution, required, facts);
+  if (facts.python.distributions) note_gpu_requirements(survey.requirements, facts);
 }
 
 }  // namespace gpudoctor

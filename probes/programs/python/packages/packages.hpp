@@ -7,16 +7,38 @@
 
 namespace gpudoctor {
 
+using Requirements = std::map<std::string, std::vector<Dependency>>;
+
+struct LibraryFile {
+  std::string path;
+  Binary outline;
+  std::int64_t size = 0;
+};
+
+// What can be learnt of the packages before any framework is read.
+struct Survey {
+  struct Candidate {
+    const Distribution* distribution = nullptr;
+    std::vector<LibraryFile> libraries = {};  // only of one that applications.csv does not describe
+  };
+  Requirements requirements;
+  std::map<const Distribution*, Strings> asked;  // each with all that it requires
+  std::vector<Candidate> candidates;
+};
+
+// Without `all`, of the named ones and what they require.
+Survey survey_packages(const Site& site, const std::vector<NamedProgram>& named, bool all);
+
 // Adds them to facts.programs and the named ones to facts.named_programs, and notes what each distribution requires
-// of a GPU program. Without `all`, only the named ones and what they require are read.
-// Those that it finds are taken out of `named`.
-void read_packages(Imports& imports, std::vector<NamedProgram>& named, bool all, Facts& facts);
+// of a GPU program. Those that it finds are taken out of `named`.
+void read_packages(Imports& imports, const Survey& survey, std::vector<NamedProgram>& named, Facts& facts);
 
 // What a package is read with.
 struct Package {
   Imports& imports;
   const Distribution& distribution;
   const std::vector<Dependency>& dependencies;
+  const std::vector<LibraryFile>& libraries;
   InstalledProgram program;
 
   const Site& site() const { return imports.site; }
