@@ -87,8 +87,8 @@ RawFinding no_code_for(const System& facts, const Program& framework, const Devi
   if (framework.installed && is_older_than_all(card, framework.architectures)) {
     // A newer release has dropped more cards, and only conda can be asked for one that has not.
     draft.fix(say_of(framework, "program.older-card"));
-    Remedy other = fitting_build(facts, framework);
-    return other.text.key == "program.from-conda" ? draft.fix(std::move(other)) : draft;
+    const Remedy other = fitting_build(facts, framework);
+    return other.text.key == "program.from-conda" ? draft.fix(other) : draft;
   }
   return draft.fix(card.vendor == Vendor::amd ? code_for_radeon(facts, framework, *card.architecture)
                                               : build_for_the_cards(facts, framework));

@@ -3,7 +3,7 @@
 import re
 
 KINDS = {
-    "set-variable": r"^(export |unset |\$env:(?!CONDA_OVERRIDE)|Remove-Item Env:)|'(Unset)?Environment=",
+    "set-variable": r"^(export |unset |\$env:(?!CONDA_OVERRIDE)|Remove-Item Env:)|\b(Unset)?Environment=",
     "install": r"\b(pip|conda|mamba|apt|dnf|zypper|winget|ubuntu-drivers)\b.* (un|re)?install\b|pacman -S|apt purge",
     "run": r"modprobe|reboot|systemctl enable|usermod|mokutil --import|tee |nvidia-smi .*(-pl|-pm|-c|-mig|-rgc) ",
     "inspect": r"dmesg|ldconfig -p|journalctl|lspci|pip list|^gpudoctor |^nvidia-smi",
