@@ -152,7 +152,7 @@ void probe_python(const Host& own, const ProbeOptions& probe_options, std::vecto
   Imports imports(*site);
   Survey survey;
   in_parallel({[&] { imports.read_frameworks(); },
-               [&] { survey = survey_packages(*site, named, probe_options.look_for_programs); }});
+               [&] { survey = survey_packages(imports.site, named, probe_options.look_for_programs); }});
   facts.frameworks = imports.frameworks;
   read_packages(imports, survey, named, facts);
 }

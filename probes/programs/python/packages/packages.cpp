@@ -180,7 +180,7 @@ Survey survey_packages(const Site& site, const std::vector<NamedProgram>& named,
     if (!application_of_distribution(distribution->name)) libraries = library_files(site, *distribution);
   });
   // The known ones come first, which also starts the longest reading first.
-  std::ranges::stable_partition(survey.candidates, [](const Survey::Candidate& one) {
+  std::stable_partition(survey.candidates.begin(), survey.candidates.end(), [](const Survey::Candidate& one) {
     return application_of_distribution(one.distribution->name) != nullptr;
   });
   return survey;
