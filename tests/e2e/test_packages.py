@@ -230,3 +230,15 @@ def test_an_editable_install_is_read_in_its_source_tree(desktop, venv, tmp_path,
     venv.write("__editable__.splat.pth", "import __editable___splat_finder" if by_finder else str(source.parent))
     (venv.register("splat", "1.0", "none") / "RECORD").write_text("../../../bin/splat,,\n__editable__.splat.pth,,\n")
     assert check(desktop, venv).problems == ["package.arch-missing"]
+
+
+def test_what_a_hand_built_system_library_needs_is_followed(desktop, venv, tmp_path):
+    solver = library(tmp_path / "libsolver.so.1")
+    own = library(desktop.path("/usr/local/lib/libmesh.so.1"), needs=[solver])
+    desktop.write("/etc/ld.so.conf.d/libc.conf", "/usr/local/lib\n")
+    needs = [own, library(venv.site / "mesher/libcudart.so.12"), "-lc"]
+    library(venv.site / f"mesher/_core.{SUFFIX}", needs=needs, rpath="$ORIGIN", sections=gpu_code("sm_86"))
+    package(venv, "mesher")
+    assert outcome(judge(desktop, venv, "mesher")) == ("error", ["library.missing"])
+    library(own.with_name(solver.name))
+    assert outcome(judge(desktop, venv, "mesher")) == ("ok", [])
