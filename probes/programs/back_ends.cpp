@@ -64,8 +64,7 @@ Version runtime_of(const Inspection& loaded, const Modules& modules, Backend bac
 }
 
 bool is_worth_keeping(const NeededLibrary& library) {
-  return !library.path || library.unloadable || !library.missing_symbols.empty() || backend_behind(library.name) ||
-         is_driver_library(library.name);
+  return library.fails_to_load() || backend_behind(library.name) || is_driver_library(library.name);
 }
 
 std::shared_ptr<const Module> ggml_in(const Modules& modules) {
@@ -108,7 +107,7 @@ Builds linked_builds(const Inspection& loaded, const LibraryIndex& index, const 
       // Libraries for video and for windows link these two, whatever the program that uses them does.
       const bool is_common = backend == Backend::opencl || backend == Backend::vulkan;
       if (!is_common || !module->needed_by || is_ggml || contains(name, "ggml-")) certain[*backend] = true;
-      if (module->via != FoundVia::cache && module->via != FoundVia::system) certain.try_emplace(*backend);
+      if (!is_the_systems(module->via)) certain.try_emplace(*backend);
     }
   }
   Builds builds;
@@ -240,9 +239,7 @@ Builds builds_in(const Inspection& loaded, const LibraryIndex& index, const Fram
 void set_builds(InstalledProgram& program, Builds builds) {
   const auto outline = [](const Framework& build) {
     const bool troubled = !build.damaged.empty() || !build.unresolved_symbols.empty() || build.unread ||
-                          std::ranges::any_of(build.libraries, [](const NeededLibrary& library) {
-                            return !library.path || library.unloadable || !library.missing_symbols.empty();
-                          });
+                          std::ranges::any_of(build.libraries, &NeededLibrary::fails_to_load);
     return std::tuple(build.backend, build.runtime_version, build.architectures, build.python_version, build.extends,
                       build.gpu_optional, build.off_until.has_value(), troubled);
   };

@@ -62,11 +62,7 @@ NamedProgram program_in_folder(const Host& host, const std::string& typed, const
 
 NamedProgram program_at(const Host& host, const std::string& typed, const std::string& path) {
   const auto file = host.info(path);
-  if (!file) {
-    throw InputError(
-        cat("--program ", typed, ": ",
-            file.is_absent() ? cat("no such file or folder", host.is_live() ? "" : " inside --root") : file.detail));
-  }
+  if (!file) throw InputError(cat("--program ", typed, ": ", why_not_found(host, file)));
   const std::string real = host.resolved(path);
   if (auto package = package_holding(host, typed, real)) return *package;
   if (file->kind == FileKind::directory) return program_in_folder(host, typed, real);
@@ -86,12 +82,10 @@ NamedProgram program_at(const Host& host, const std::string& typed, const std::s
 }
 
 NamedProgram identify(const Host& host, const std::string& typed) {
-  std::string path = portable_path(typed);
+  const std::string path = portable_path(typed);
   if (trim(path).empty()) throw InputError("--program needs a name or a path");
-  if (contains(path, "/") || path == "." || path == "..") {
-    if (host.is_live() && !is_absolute(path)) path = cat(host.resolved("."), '/', path);
-    return program_at(host, typed, path);
-  }
+  if (contains(path, "/") || path == "." || path == "..")
+    return program_at(host, typed, from_current_folder(host, path));
   const Application* known = application_named(path);
   // Its service may run another copy than the PATH has.
   if (known && !known->commands.empty() && (!application_of_command(path) || known->name == path))
@@ -106,6 +100,14 @@ NamedProgram identify(const Host& host, const std::string& typed) {
 }
 
 }  // namespace
+
+std::string from_current_folder(const Host& host, const std::string& path) {
+  return host.is_live() && !is_absolute(path) ? cat(host.resolved("."), '/', path) : path;
+}
+
+std::string why_not_found(const Host& host, const Fact<FileInfo>& file) {
+  return file.is_absent() ? cat("no such file or folder", host.is_live() ? "" : " inside --root") : file.detail;
+}
 
 std::vector<NamedProgram> identify_programs(const Host& host, const Strings& names) {
   std::vector<NamedProgram> named;

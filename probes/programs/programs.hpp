@@ -14,6 +14,11 @@ struct NamedProgram {
   std::optional<std::string> interpreter = {};  // its own
   std::optional<std::string> script = {};       // a command of this name, which serves if no package has it
 };
+// A path that the user gave, from the current folder. An image has none.
+std::string from_current_folder(const Host& host, const std::string& path);
+// Why there is nothing to read at such a path.
+std::string why_not_found(const Host& host, const Fact<FileInfo>& file);
+
 // Throws an InputError for a path that leads nowhere.
 std::vector<NamedProgram> identify_programs(const Host& host, const Strings& names);
 // This machine without the shell's own GPU variables, if only services were named: those never see them.

@@ -113,8 +113,7 @@ bool is_meant_for_gpu(const Program& framework) {
 }
 
 Severity severity_of(const System& facts, const Program& framework, const NeededLibrary& library) {
-  const bool stops_import = library.needed_for == NeededFor::importing &&
-                            (!library.path || library.unloadable || !library.missing_symbols.empty());
+  const bool stops_import = library.needed_for == NeededFor::importing && library.fails_to_load();
   if (stops_import) return Severity::error;
   if (library.needed_for == NeededFor::extras || framework.gpu_optional) return Severity::info;
   return has_card_for(facts, framework).value_or(is_meant_for_gpu(framework)) ? Severity::error : Severity::info;

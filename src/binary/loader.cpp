@@ -76,9 +76,9 @@ bool Loader::try_candidate(Load& load, const Candidate& candidate, bool linked) 
   }
   // Windows refuses a file for another processor before it looks at what that needs.
   const bool is_refused = binary->machine != machine_ && !binary->linker_version.empty();
-  const bool of_system = candidate.via == FoundVia::cache || candidate.via == FoundVia::system;
   // The cache also lists what was built by hand, as under /usr/local.
-  const bool is_packaged = of_system && (real_path.starts_with("/usr/lib") || real_path.starts_with("/lib"));
+  const bool is_packaged =
+      is_the_systems(candidate.via) && (real_path.starts_with("/usr/lib") || real_path.starts_with("/lib"));
   if (is_refused || (trusts_system_ && is_packaged && !cuda_library(load.name))) {
     binary->version_needs.clear();
     binary->needed.clear();

@@ -6,6 +6,8 @@
 
 namespace gpudoctor {
 
+inline bool is_the_systems(FoundVia via) { return via == FoundVia::cache || via == FoundVia::system; }
+
 struct Candidate {
   std::string path;
   FoundVia via = FoundVia::system;

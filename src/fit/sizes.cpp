@@ -1,7 +1,6 @@
 #include "fit/sizes.hpp"
 
 #include <cmath>
-#include <numeric>
 
 namespace gpudoctor {
 namespace {
@@ -59,11 +58,6 @@ std::vector<double> cache_bytes_by_layer(const LanguageModel& model, const RunSe
   for (const ModelLayer& layer : model.layers)
     sizes.push_back(cached_values(model, settings, layer) * value_bytes + layer.state_bytes * settings.parallel);
   return sizes;
-}
-
-double cache_bytes(const LanguageModel& model, const RunSettings& settings) {
-  const std::vector<double> sizes = cache_bytes_by_layer(model, settings);
-  return std::accumulate(sizes.begin(), sizes.end(), 0.0);
 }
 
 double output_weight_bytes(const LanguageModel& model) {

@@ -7,7 +7,6 @@ namespace gpudoctor {
 
 // One figure for each layer, with the state of a recurrent one.
 std::vector<double> cache_bytes_by_layer(const LanguageModel& model, const RunSettings& settings);
-double cache_bytes(const LanguageModel& model, const RunSettings& settings);
 
 // The weights that go to a GPU beside the layers.
 double output_weight_bytes(const LanguageModel& model);

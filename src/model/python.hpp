@@ -111,6 +111,8 @@ struct NeededLibrary {
   bool guessed = false;  // the files do not show for certain that the program will ask for it in this way
   GPUDOCTOR_FIELDS(name, path, via, version, bundled, needed_by, needed_for, unloadable, missing_symbols, other_copies,
                    other_versions, lacks_bundled_functions, folder, guessed)
+
+  bool fails_to_load() const { return !path || unloadable || !missing_symbols.empty(); }
 };
 
 struct DamagedFile {

@@ -37,8 +37,6 @@ Loader started_loader(const Site& site, const Strings& searched_first) {
   return loader;
 }
 
-bool is_the_systems(const Module& module) { return module.via == FoundVia::cache || module.via == FoundVia::system; }
-
 // The versions of one library that a program tries in turn, such as libcuda.so and libcuda.so.1.
 using Alternatives = std::map<std::string, Strings>;
 
@@ -54,7 +52,7 @@ class NamedLibraries {
   explicit NamedLibraries(const StartedProgram& started) : started_(started) {
     for (const Load& load : started.loaded.all_loads()) {
       const auto& module = load.module;
-      if (!module || is_the_systems(*module) || is_vendors_library(load.name) || !read_.insert(module.get()).second)
+      if (!module || is_the_systems(module->via) || is_vendors_library(load.name) || !read_.insert(module.get()).second)
         continue;
       for (const std::string& name : libraries_named_in(started.host, *module)) add(name, module);
     }
@@ -107,7 +105,7 @@ class NamedLibraries {
     for (const std::string& path :
          {found ? found->path : beside, cat(started_.site.interpreter.prefix, "/lib/", name)}) {
       const auto binary =
-          found && is_the_systems(*found) ? Fact<Binary>() : read_binary(started_.host, path, Depth::outline);
+          found && is_the_systems(found->via) ? Fact<Binary>() : read_binary(started_.host, path, Depth::outline);
       if (binary && reaches_gpu(*binary) && !is_vendors_library(name)) plugins_.emplace(path, caller);
     }
   }

@@ -15,12 +15,11 @@ Interpreter named_interpreter(const Host& host, const std::string& name) {
   std::string path = portable_path(name);
   if (!host.exists(path) && !contains(path, "/")) path = host.which(path).value_or(path);
   // Root runs no wrapper by a relative path.
-  if (host.is_live() && !is_absolute(path)) path = cat(host.resolved("."), '/', path);
+  path = from_current_folder(host, path);
   if (auto interpreter = interpreter_at(host, path)) return std::move(*interpreter);
   const auto file = host.info(path);
-  const std::string why = file               ? "neither a Python interpreter nor the folder of an environment"
-                          : file.is_absent() ? cat("no such file or folder", host.is_live() ? "" : " inside --root")
-                                             : file.detail;
+  const std::string why =
+      file ? "neither a Python interpreter nor the folder of an environment" : why_not_found(host, file);
   throw InputError(cat("--python ", name, ": ", why));
 }
 

@@ -1,5 +1,6 @@
 #include "fit/placement.hpp"
 
+#include <numeric>
 #include <random>
 
 #include "tests/unit/support.hpp"
@@ -55,7 +56,8 @@ TEST_CASE("a placement never overfills a card, and one that is whole leaves noth
     if (!placement.whole) continue;
     ++whole;
     CHECK(placed.weights + 1 >= gpu_weight_bytes(one.model));
-    CHECK(placed.cache + 1 >= cache_bytes(one.model, one.settings));
+    const std::vector<double> caches = cache_bytes_by_layer(one.model, one.settings);
+    CHECK(placed.cache + 1 >= std::accumulate(caches.begin(), caches.end(), 0.0));
   }
   CHECK(whole > 50);
   CHECK(whole < 250);

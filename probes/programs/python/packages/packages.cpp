@@ -159,7 +159,9 @@ Survey survey_packages(const Site& site, const std::vector<NamedProgram>& named,
   Survey survey;
   for (const NamedProgram& one : named) {
     const Distribution* distribution = one.kind == ProgramKind::python ? distribution_named(site, one.target) : nullptr;
-    if (distribution) survey.asked[distribution];
+    if (!distribution) continue;
+    survey.found.push_back(one.target);
+    survey.asked[distribution];
   }
   if (!all && survey.asked.empty()) return survey;
 
@@ -191,7 +193,7 @@ void read_packages(Imports& imports, const Survey& survey, std::vector<NamedProg
     if (one.kind != ProgramKind::python) return false;
     const Framework* framework = find_framework(facts.frameworks, one.target);
     if (framework) add_once(facts.named_programs, framework->name);
-    return framework || distribution_named(imports.site, one.target);
+    return framework || has(survey.found, one.target);
   });
   if (survey.requirements.empty()) return;
 

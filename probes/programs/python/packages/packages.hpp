@@ -21,6 +21,7 @@ struct Survey {
     const Distribution* distribution = nullptr;
     std::vector<LibraryFile> libraries = {};  // only of one that applications.csv does not describe
   };
+  Strings found;  // the given names that are a distribution's
   Requirements requirements;
   std::map<const Distribution*, Strings> asked;  // each with all that it requires
   std::vector<Candidate> candidates;
